@@ -1,0 +1,3 @@
+sklearn: digits
+mirror: false
+credit: Handwritten digits by E. Alpaydin and C. Kaynak, as scikit-learn ships them.

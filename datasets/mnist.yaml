@@ -1,0 +1,3 @@
+keras: mnist
+mirror: false
+credit: MNIST, by Yann LeCun, Corinna Cortes and Christopher Burges.

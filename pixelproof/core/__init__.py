@@ -1,0 +1,1 @@
+"""What every stage stands on: settings, paths, files and the terminal."""

@@ -1,0 +1,55 @@
+"""This machine's cores and processes."""
+
+import os
+import socket
+import subprocess
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+import psutil
+
+T = TypeVar("T")
+R = TypeVar("R")
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_parallel(function: Callable[[T], R], items: Iterable[T], threads: int = CORES) -> Iterator[R]:
+    """Like `map`, in order, on threads that run only a little ahead of the reader."""
+    with ThreadPoolExecutor(threads) as pool:
+        pending: deque[Future[R]] = deque()
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def this_process() -> str:
+    return f"{socket.gethostname()} {os.getpid()}"
+
+
+def has_died(process: str) -> bool:
+    """Whether a process named by `this_process` is known to be gone. One on another machine is not."""
+    host, _, pid = process.rpartition(" ")
+    try:
+        return host == socket.gethostname() and psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def git(*arguments: str) -> str:
+    """What git prints, or nothing if it fails."""
+    result = subprocess.run(["git", *arguments], capture_output=True, encoding="utf-8", errors="replace", check=False)
+    return "" if result.returncode else result.stdout.strip()
+
+
+def dvc(*arguments: str, cwd: Path | None = None, quiet: bool = False) -> bool:
+    """Run DVC so that its stages find this Python, even if its environment is not activated."""
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', '')}"}
+    command = [sys.executable, "-m", "dvc", *arguments]
+    return subprocess.run(command, cwd=cwd, env=environment, capture_output=quiet, check=False).returncode == 0

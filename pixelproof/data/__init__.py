@@ -1,0 +1,1 @@
+"""From a listing to pixels and a split that does not leak."""

@@ -1,0 +1,1 @@
+"""The one decoder, for training, prediction and serving alike."""

@@ -1,0 +1,1 @@
+"""Planning, fitting and saving a model of any kind."""

@@ -1,0 +1,117 @@
+"""Fit the final model, with its calibration and thresholds, and save it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pixelproof.core import paths
+from pixelproof.core.arrays import save_arrays
+from pixelproof.core.console import say
+from pixelproof.core.errors import UserError
+from pixelproof.core.files import atomic
+from pixelproof.core.settings import Params
+from pixelproof.data.dataset import Dataset
+from pixelproof.inference.classifier import Classifier, Description, decide
+from pixelproof.models.calibration import calibrate, softmax, threshold_for, unsure_below
+from pixelproof.models.examples import Task
+from pixelproof.models.fit import Fitted, fit
+from pixelproof.models.loop import Epoch, Watch
+
+
+@dataclass
+class Outcome:
+    history: list[Epoch]
+    chosen: dict[str, Any]
+    summary: str
+    training_accuracy: float
+
+
+def train_model(data: Dataset, task: Task, plan: Params, watch: Watch, name: str) -> Outcome:
+    """Writes the model, and what training found out about the training and validation images."""
+    folds = _folds(data, plan)
+    fitted = fit(task, plan, watch)
+    labels, logits = task.validation.labels, fitted.logits(task)
+    temperature = calibrate(logits, labels)[0]
+    validation = softmax(logits.astype(np.float64) / temperature)
+    wanted = plan.train
+    threshold = threshold_for(validation[:, -1], labels == 1, wanted.wanted_precision, wanted.wanted_recall)
+    predicted, confidence = decide(validation, threshold)
+    unsure = unsure_below(confidence, predicted == labels, wanted.sure_accuracy)
+
+    with atomic(paths.MODEL) as folder:
+        folder.mkdir()
+        summary = fitted.save(folder, temperature)
+        facts = data.facts
+        Description(name, facts.dataset, facts.kind, facts.classes, facts.rule, unsure, threshold).save(folder)
+        _check_saved(Classifier(folder), task, validation)
+
+    def scores(rows: np.ndarray) -> np.ndarray:
+        return softmax(fitted.logits(task.plain(rows, data.label[rows])) / temperature)
+
+    sample = np.sort(np.random.default_rng(0).permutation(data.rows("train"))[:2000])
+    accuracy = float((decide(scores(sample), threshold)[0] == data.label[sample]).mean())
+    rows = data.rows("train", "validation")
+    findings = {"validation": validation.astype(np.float32), "margin": _margins(fitted, task, data, rows)}
+    if folds:
+        findings["out_of_fold"] = _cross_validate(data, task, plan, folds)[rows]
+    save_arrays(paths.FINDINGS, **findings)
+    chosen = fitted.chosen | {
+        "model.temperature": temperature,
+        "model.unsure_below": unsure,
+        "model.threshold": threshold,
+    }
+    return Outcome(fitted.seen.history if fitted.seen else [], chosen, summary, accuracy)
+
+
+def _check_saved(saved: Classifier, task: Task, expected: np.ndarray) -> None:
+    """The copy that everything else runs must answer as the fitted model does, bfloat16's rounding aside."""
+    first = np.arange(min(32, len(expected)))
+    gap = np.abs(saved.probabilities(task.validation[first].read()) - expected[first]).max(1).mean()
+    if not gap < 0.05:
+        raise UserError(
+            f"The saved model's probabilities differ from the trained one's by {gap:.2f}. If model.backbone is a folder "
+            "whose files changed, run `dvc repro --force embed`; a custom model may use a layer that LiteRT lacks."
+        )
+
+
+def _margins(fitted: Fitted, task: Task, data: Dataset, rows: np.ndarray) -> np.ndarray:
+    """How far each image's label leads the other classes: from -1, surely wrong, to 1."""
+    if fitted.seen:
+        return (fitted.seen.margin[rows] / np.maximum(fitted.seen.sightings[rows], 1)).astype(np.float32)
+    labels = data.label[rows]
+    probabilities = softmax(fitted.logits(task.plain(rows, labels)) / fitted.calibrated(task)[0])
+    given = probabilities[np.arange(len(rows)), labels]
+    probabilities[np.arange(len(rows)), labels] = 0
+    return (given - probabilities.max(1)).astype(np.float32)
+
+
+def _folds(data: Dataset, plan: Params) -> list[np.ndarray]:
+    """Stratified folds of the training and validation rows, with each group in one fold."""
+    if not plan.train.folds:
+        return []
+    from sklearn.model_selection import StratifiedGroupKFold
+
+    rows, train = data.rows("train", "validation"), data.rows("train")
+    groups = [len(set(data.group[train[data.label[train] == label]])) for label in range(len(data.facts.classes))]
+    if min(groups) < plan.train.folds:
+        raise UserError(
+            f"params.yaml: train.folds is {plan.train.folds}, but class {data.facts.classes[np.argmin(groups)]} has "
+            f"only {min(groups)} independent training images. Use fewer folds."
+        )
+    splitter = StratifiedGroupKFold(plan.train.folds, shuffle=True, random_state=plan.seed)
+    return [rows[held] for _, held in splitter.split(rows, data.label[rows], data.group[rows])]
+
+
+def _cross_validate(data: Dataset, task: Task, plan: Params, folds: list[np.ndarray]) -> np.ndarray:
+    """Each image's probabilities, by a model that neither trained nor calibrated on it."""
+    probabilities = np.zeros((len(data.label), len(data.facts.classes)), np.float64)
+    for number, held in enumerate(folds, 1):
+        say(f"Fold {number} of {len(folds)}.")
+        rest = task.without(held)
+        if not len(rest.validation) or len(set(rest.train.labels)) < len(data.facts.classes):
+            raise UserError(f"params.yaml: with train.folds {len(folds)}, one fold takes too much. Add images.")
+        fitted = fit(rest, plan, Watch(show=True))
+        logits = fitted.logits(task.plain(held, data.label[held]))
+        probabilities[held] = softmax(logits.astype(np.float64) / fitted.calibrated(rest)[0])
+    return probabilities

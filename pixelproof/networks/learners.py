@@ -1,0 +1,160 @@
+"""Gradient steps for Keras networks."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from pixelproof.augment.transform import STRENGTHS, alter
+from pixelproof.core.settings import AUTO, Params
+from pixelproof.models.examples import Task
+from pixelproof.networks import GPUS
+from pixelproof.networks.backbone import unfreeze_last_blocks
+from pixelproof.networks.devices import best_precision, strategy
+from pixelproof.networks.fast_cnn import fast_cnn
+from pixelproof.networks.muon import Muon
+from pixelproof.networks.plain import plain_network
+from pixelproof.networks.saving import save_network
+
+FINE_TUNING = {"train.epochs": 3, "train.batch_size": 16}
+FINE_TUNING_RATE = 0.1  # of `lr`
+
+
+class NetworkLearner:
+    """Trains a model that takes pixels from 0 to 255 and gives logits."""
+
+    def __init__(self, model: Any, optimizer: Any, task: Task, plan: Params, rate: Callable[[float], float]) -> None:
+        self.model, self.optimizer, self.plan, self.rate = model, optimizer, plan, rate
+        self.class_weights = task.class_weights(plan.train.class_weights)
+        self.strategy = tf.distribute.get_strategy()
+        self.chosen: dict[str, Any] = {
+            "train.device": "GPU" if GPUS else "CPU",
+            "train.replicas": self.strategy.num_replicas_in_sync,
+        }
+        optimizer.build(model.trainable_variables)
+        pixels = tf.TensorSpec((None, *model.input_shape[1:]), tf.uint8)
+        batch = [pixels, tf.TensorSpec([None], tf.int32), tf.TensorSpec((), tf.float32), tf.TensorSpec([2], tf.int32)]
+        self._step = tf.function(self._distributed_step, batch, autograph=False)
+        self._logits = tf.function(lambda images: model(tf.cast(images, tf.float32)), [pixels], autograph=False)
+
+    def step(
+        self, inputs: np.ndarray, labels: np.ndarray, done: float, rng: np.random.Generator, first: bool
+    ) -> np.ndarray:
+        if self.plan.augment.fresh:
+            inputs = self.altered(inputs, rng, first)
+        size = np.array(self.size(inputs.shape[1:3], done), np.int32)
+        return self._step(inputs, labels.astype(np.int32), np.float32(self.rate(done)), size).numpy()
+
+    def altered(self, images: np.ndarray, rng: np.random.Generator, first: bool) -> np.ndarray:
+        return alter(images, self.plan.augment, rng)
+
+    def size(self, full: tuple[int, ...], done: float) -> tuple[int, ...]:
+        return full
+
+    def _distributed_step(self, images: Any, labels: Any, rate: Any, size: Any) -> Any:
+        """Every worker reads the same batch, and each replica learns from its share."""
+        self.optimizer.learning_rate.assign(rate)
+        images = tf.cast(images, tf.float32)
+        if self.model.input_shape[1] is None:
+            images = tf.image.resize(images, size)
+        count, replicas = tf.shape(labels)[0], self.strategy.num_replicas_in_sync
+        if replicas == 1:
+            return self._learn(images, labels, count)
+
+        def share() -> Any:
+            number = tf.distribute.get_replica_context().replica_id_in_sync_group
+            part = slice(count * number // replicas, count * (number + 1) // replicas)
+            return self._learn(images[part], labels[part], count)
+
+        return self.strategy.gather(self.strategy.run(share), axis=0)
+
+    def _learn(self, images: Any, labels: Any, count: Any) -> Any:
+        classes, smoothing = len(self.class_weights), self.plan.train.label_smoothing
+        with tf.GradientTape() as tape:
+            logits = self.model(images, training=True)
+            targets = tf.one_hot(labels, classes) * (1 - smoothing) + smoothing / classes
+            losses = -tf.reduce_sum(targets * tf.nn.log_softmax(logits), 1) * tf.gather(self.class_weights, labels)
+            loss = tf.reduce_sum(losses) / tf.cast(count, tf.float32)
+            loss += sum(self.model.losses) / self.strategy.num_replicas_in_sync
+        variables = self.model.trainable_variables
+        self.optimizer.apply(tape.gradient(loss, variables), variables)
+        return logits
+
+    def logits(self, inputs: np.ndarray) -> np.ndarray:
+        return self._logits(inputs).numpy()
+
+    def final_logits(self, inputs: np.ndarray) -> np.ndarray:
+        """As the saved model will give them."""
+        return self.logits(inputs)
+
+    def state(self) -> list[np.ndarray]:
+        return [np.array(variable.numpy()) for variable in (*self.model.variables, *self.optimizer.variables)]
+
+    def restore(self, state: list[np.ndarray]) -> None:
+        for variable, value in zip((*self.model.variables, *self.optimizer.variables), state, strict=True):
+            variable.assign(value)
+
+    def save(self, folder: Path, temperature: float) -> str:
+        return save_network(self.model, folder, temperature, mirror=False)
+
+
+class FastLearner(NetworkLearner):
+    """The fast CNN, with the habits that make it fast."""
+
+    def __init__(self, task: Task, plan: Params) -> None:
+        sample, classes = task.train.sample(500).read().astype(np.float32), len(task.facts.classes)
+        precision = best_precision() if plan.train.precision == AUTO else plan.train.precision
+        self.build = lambda precision: fast_cnn(sample, classes, plan, precision)
+        optimizer = Muon(plan.lr, beta_1=0.85, beta_2=0.98)
+        super().__init__(self.build(precision), optimizer, task, plan, lambda done: plan.lr * (1 - done))
+        self.chosen["train.precision"] = precision
+        self.first_policy = plan.augment.replace(dict.fromkeys(STRENGTHS, 0.0))
+
+    def altered(self, images: np.ndarray, rng: np.random.Generator, first: bool) -> np.ndarray:
+        """In the first epoch each image is new anyway, so distorting it would only slow learning."""
+        return alter(images, self.first_policy if first else self.plan.augment, rng)
+
+    def size(self, full: tuple[int, ...], done: float) -> tuple[int, ...]:
+        """Early steps learn coarse shapes, which smaller images show for half the arithmetic."""
+        scale = 1 if min(full) < 24 else 0.625 if done < 0.3 else 0.75 if done < 0.6 else 1
+        return tuple(round(side * scale) for side in full)
+
+    def final_logits(self, inputs: np.ndarray) -> np.ndarray:
+        logits = self.logits(inputs)
+        return (logits + self.logits(inputs[:, :, ::-1])) / 2 if self.plan.augment.mirror else logits
+
+    def save(self, folder: Path, temperature: float) -> str:
+        network = self.build(None)
+        network.set_weights(self.model.get_weights())
+        return save_network(network, folder, temperature, self.plan.augment.mirror)
+
+
+def new_learner(task: Task, plan: Params, distribute: bool) -> NetworkLearner:
+    with _fresh_start(plan, distribute):
+        if plan.model.kind == "cnn":
+            return FastLearner(task, plan)
+        adam = plan.train.optimizer == "adam"
+        rate = plan.lr if adam else 10 * plan.lr  # SGD wants about ten times Adam's rate
+        optimizer = keras.optimizers.Adam(rate) if adam else keras.optimizers.SGD(rate, momentum=0.9)
+        return NetworkLearner(plain_network(task, plan), optimizer, task, plan, lambda done: rate)
+
+
+def fine_tuner(build: Callable[[], Any], task: Task, plan: Params, distribute: bool) -> NetworkLearner:
+    def rate(done: float) -> float:
+        return FINE_TUNING_RATE * plan.lr * min(10 * done, 1 - done)  # a warm-up spares the pretrained weights
+
+    with _fresh_start(plan, distribute):
+        model = build()
+        unfreeze_last_blocks(model)
+        return NetworkLearner(model, keras.optimizers.Adam(), task, plan, rate)
+
+
+def _fresh_start(plan: Params, distribute: bool) -> Any:
+    scope = strategy(distribute).scope()
+    if not distribute:
+        keras.backend.clear_session()  # or a long search keeps every trial's graph
+    keras.utils.set_random_seed(plan.seed)
+    return scope

@@ -1,0 +1,64 @@
+"""Networks that params.yaml describes, and the user's own."""
+
+import runpy
+from typing import Any
+
+import keras
+import numpy as np
+from keras import layers
+
+from pixelproof.core import paths
+from pixelproof.core.errors import UserError
+from pixelproof.core.settings import Params
+from pixelproof.models.examples import Task
+
+
+def plain_network(task: Task, plan: Params) -> keras.Model:
+    """From pixels to logits. Each layer takes the one before it, so none can drop out unseen."""
+    shape, classes = task.train.originals.shape[1:], len(task.facts.classes)
+    mean, deviation = task.train.scaling(plan.model.scaling)
+    axis = (1, 2, 3) if mean.ndim == 3 else -1 if mean.size == shape[2] else None
+    statistics = (mean, deviation**2) if axis else (mean.item(), deviation.item() ** 2)
+    stack = [keras.Input(shape), layers.Normalization(axis, *(np.asarray(part).tolist() for part in statistics))]
+    if plan.model.kind == "custom":
+        return keras.Sequential([*stack, _custom(shape, classes, plan)], name="custom")
+    if plan.model.kind == "plain_cnn":
+        stack += [_layer(words, plan, width) for width in plan.filters for words in plan.model.block]
+    stack += [layers.Flatten(), *(_layer(words, plan) for words in plan.model.head), layers.Dense(classes)]
+    try:
+        model = keras.Sequential(stack, name=plan.model.kind)
+    except ValueError:
+        model = None
+    if model is None or any(0 in layer.output.shape for layer in model.layers):
+        raise UserError(
+            f"params.yaml: {len(plan.filters)} blocks of {plan.model.block} shrink images of {shape[0]} × {shape[1]} to "
+            "nothing. Give fewer filters, use `conv same`, or raise preprocess.size."
+        )
+    return model
+
+
+def _layer(words: str, plan: Params, width: int = 0) -> Any:
+    name, _, option = words.partition(" ")
+    match name:
+        case "conv":
+            return layers.Conv2D(width, 3, padding=option or "same", activation="relu")
+        case "dense":
+            return layers.Dense(int(option), activation="relu")
+        case "dropout":
+            return layers.Dropout(float(option or plan.dropout))
+        case "pool":
+            return layers.MaxPooling2D()
+    return layers.BatchNormalization()
+
+
+def _custom(shape: tuple[int, ...], classes: int, plan: Params) -> keras.Model:
+    try:
+        model = runpy.run_path(str(paths.CUSTOM_MODEL))["build"](shape, classes, plan.dropout, plan.filters)
+        outputs = np.asarray(model(np.random.default_rng(0).normal(size=(4, *shape)).astype(np.float32)))
+    except Exception as error:
+        raise UserError(f"{paths.CUSTOM_MODEL}: build() failed. Correct this: {error!r}") from None
+    if outputs.shape != (4, classes):
+        raise UserError(f"{paths.CUSTOM_MODEL}: the model gives {outputs.shape[1:]}. It must give {classes} numbers.")
+    if (outputs >= 0).all() and np.allclose(outputs.sum(1), 1):
+        raise UserError(f"{paths.CUSTOM_MODEL}: the model ends in a softmax. Remove it: calibration adds its own.")
+    return model

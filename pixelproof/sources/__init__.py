@@ -1,0 +1,1 @@
+"""From the `dataset` setting to a listing of labelled images."""
