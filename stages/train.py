@@ -25,7 +25,7 @@ def main(params: Params) -> None:
         resolved_params(data.facts, plan) | {"tune.trials": len(tuned["trials"])},
     )
     tags = origin_tags() | {"data_hash": data.facts.digest, "search": tuned.get("study", "none")}
-    chosen = {key: value for key, value in resolved.items() if params.flat().get(key) == AUTO and "augment" not in key}
+    chosen = {key: value for key, value in resolved.items() if params.flat().get(key) == AUTO and value}
     say(f"Training {name}, with {describe(chosen)}.")
 
     # Workers on several machines could not agree on which epoch to resume from.

@@ -19,7 +19,7 @@ class Head:
         self.steps = np.zeros((), int)
 
     def step(
-        self, inputs: np.ndarray, labels: np.ndarray, done: float, rng: np.random.Generator, first: bool
+        self, inputs: np.ndarray, labels: np.ndarray, done: float, rng: np.random.Generator, flips: np.ndarray
     ) -> np.ndarray:
         dropout, smoothing = self.plan.dropout, self.plan.train.label_smoothing
         kept = np.frombuffer(rng.bytes(inputs.size), np.uint8).reshape(inputs.shape) >= round(256 * dropout)

@@ -27,9 +27,9 @@ class Diverged(UserError):
 
 class Learner(Protocol):
     def step(
-        self, inputs: np.ndarray, labels: np.ndarray, done: float, rng: np.random.Generator, first: bool
+        self, inputs: np.ndarray, labels: np.ndarray, done: float, rng: np.random.Generator, flips: np.ndarray
     ) -> np.ndarray:
-        """Learn from a batch, `done` of the way through training, and return its logits."""
+        """Learn from a batch, `done` of the way through training, and return its logits. `flips` says which to mirror."""
 
     def logits(self, inputs: np.ndarray) -> np.ndarray: ...
     def state(self) -> list[np.ndarray]: ...
@@ -86,7 +86,8 @@ def run_epochs(learner: Learner, task: Task, plan: Params, watch: Watch, name: s
             order = rng.permutation(len(train))
             for step, span in enumerate(spans(len(train), size)):
                 batch = train[order[span]]
-                logits = learner.step(batch.read(), batch.labels, (epoch + step / steps) / epochs, rng, epoch == 0)
+                flips = (batch.rows + epoch) % 2 == 1  # taking turns shows both sides sooner than chance does
+                logits = learner.step(batch.read(), batch.labels, (epoch + step / steps) / epochs, rng, flips)
                 totals += seen.score(_finite(logits, plan, epoch), batch.labels, batch.rows)
                 bar.update()
             held = seen.score(_finite(validation.map(learner.logits), plan, epoch), validation.labels, validation.rows)

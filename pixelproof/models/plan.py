@@ -12,7 +12,7 @@ from pixelproof.core.settings import AUTO, Params
 from pixelproof.models.examples import Task
 
 # effort: the first block's width, and the epochs for 45,000 images
-EFFORTS = {"quick": (32, 4), "normal": (32, 9), "thorough": (64, 12)}
+EFFORTS = {"quick": (32, 4), "normal": (32, 10), "thorough": (64, 14)}
 SEARCH_BUDGET = 1.2e12  # floating-point operations, for `tune.trials: auto`
 STEP_COST = 1.5e9  # what a step costs before it does any arithmetic, on the same scale
 
@@ -32,8 +32,11 @@ def make_plan(params: Params, task: Task, policy: Mapping[str, Any], tuned: Mapp
             f"params.yaml: train.wanted_precision and train.wanted_recall need two classes, and there are "
             f"{len(facts.classes)}. Set preprocess.positive to the class that matters."
         )
-    plan = params.settle(tuned).settle(policy).settle({"model.kind": kind, "train.class_weights": facts.imbalance >= 5})
+    plan = params.settle(tuned).settle({"model.kind": kind, "train.class_weights": facts.imbalance >= 5})
     plan = plan.settle(_defaults(kind, plan, task))
+    if kind == "cnn" and plan.train.epochs < 8:  # too few epochs to overfit, so shifts would only slow learning
+        plan = plan.settle({"augment.shift": 0.0})
+    plan = plan.settle(policy)
     if kind in ("cnn", "plain_cnn") and len(plan.filters) == 1:
         plan = plan.replace({"filters": [plan.filters[0] * factor for factor in (1, 2, 4)]})
     return plan
@@ -66,7 +69,7 @@ def _defaults(kind: str, plan: Params, task: Task) -> dict[str, Any]:
         batch = min(256, max(16, 2 ** round(math.log2(count**0.5 * 1.5))))
         return shared | {
             "dropout": 0.0, "filters": [width], "train.effort": effort, "train.epochs": epochs,
-            "train.batch_size": batch, "train.label_smoothing": 0.2,
+            "train.batch_size": batch, "train.label_smoothing": 0.1,
         }  # fmt: skip
     return shared | {
         "model.scaling": "channel",

@@ -8,7 +8,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from pixelproof.augment.transform import STRENGTHS, alter
+from pixelproof.augment.transform import alter
 from pixelproof.core.settings import AUTO, Params
 from pixelproof.models.examples import Task
 from pixelproof.networks import GPUS
@@ -41,15 +41,12 @@ class NetworkLearner:
         self._logits = tf.function(lambda images: model(tf.cast(images, tf.float32)), [pixels], autograph=False)
 
     def step(
-        self, inputs: np.ndarray, labels: np.ndarray, done: float, rng: np.random.Generator, first: bool
+        self, inputs: np.ndarray, labels: np.ndarray, done: float, rng: np.random.Generator, flips: np.ndarray
     ) -> np.ndarray:
         if self.plan.augment.fresh:
-            inputs = self.altered(inputs, rng, first)
+            inputs = alter(inputs, self.plan.augment, rng, flips)
         size = np.array(self.size(inputs.shape[1:3], done), np.int32)
         return self._step(inputs, labels.astype(np.int32), np.float32(self.rate(done)), size).numpy()
-
-    def altered(self, images: np.ndarray, rng: np.random.Generator, first: bool) -> np.ndarray:
-        return alter(images, self.plan.augment, rng)
 
     def size(self, full: tuple[int, ...], done: float) -> tuple[int, ...]:
         return full
@@ -111,11 +108,6 @@ class FastLearner(NetworkLearner):
         optimizer = Muon(plan.lr, beta_1=0.85, beta_2=0.98)
         super().__init__(self.build(precision), optimizer, task, plan, lambda done: plan.lr * (1 - done))
         self.chosen["train.precision"] = precision
-        self.first_policy = plan.augment.replace(dict.fromkeys(STRENGTHS, 0.0))
-
-    def altered(self, images: np.ndarray, rng: np.random.Generator, first: bool) -> np.ndarray:
-        """In the first epoch each image is new anyway, so distorting it would only slow learning."""
-        return alter(images, self.first_policy if first else self.plan.augment, rng)
 
     def size(self, full: tuple[int, ...], done: float) -> tuple[int, ...]:
         """Early steps learn coarse shapes, which smaller images show for half the arithmetic."""

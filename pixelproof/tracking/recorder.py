@@ -129,7 +129,7 @@ def _log_model(run: str) -> str:
     runtime = ["scikit-learn", "skops"] if (paths.MODEL / ESTIMATOR).exists() else ["ai-edge-litert"]
     needs = ["mlflow", "numpy", "pillow", "pillow-heif", "platformdirs", "psutil", "ruamel.yaml", "tqdm", *runtime]
     # MLflow would warn that it has no example to infer from, though the signature is given.
-    with tempfile.TemporaryDirectory() as folder, mlflow.start_run(run), warnings.catch_warnings(action="ignore"):
+    with tempfile.TemporaryDirectory() as folder, mlflow.start_run(run), warnings.catch_warnings(record=True):
         code = Path(folder, "pixelproof")  # only what prediction imports
         for part in ("core", "images", "inference"):
             shutil.copytree(paths.LIBRARY / part, code / part, ignore=shutil.ignore_patterns("__pycache__"))

@@ -1,0 +1,123 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+from helpers import class_folders, planned, prepared, write
+from safetensors.numpy import save_file
+
+from pixelproof.backbones.catalog import NAMED, find_backbone
+from pixelproof.backbones.embed import Embedder
+from pixelproof.core import paths
+from pixelproof.core.errors import UserError
+from pixelproof.inference.classifier import Classifier
+from pixelproof.models.fit import fit
+from pixelproof.models.loop import Watch
+from pixelproof.models.train import train_model
+
+
+def test_photographs_get_a_pretrained_model_that_learns_from_ten_images_a_class(real, backbone, tmp_path):
+    backbone("auto")
+    for folder in (real("dogs6") / "train").iterdir():
+        for file in sorted(folder.iterdir())[:10]:
+            write(tmp_path / "train" / folder.name / file.name, file.read_bytes())
+    shutil.copytree(real("dogs6") / "test", tmp_path / "test")
+    data, task, plan = planned(tmp_path)
+    train_model(data, task, plan, Watch(), "test")
+    test = data.rows("test")
+    assert data.facts.kind == "pretrained"
+    assert (Classifier(paths.MODEL).probabilities(data.pixels[test]).argmax(1) == data.label[test]).mean() >= 0.95
+
+
+def test_added_images_alone_are_decoded_and_embedded(backbone, tmp_path):
+    counts = []
+    for seed, each in enumerate((6, 1)):
+        result = prepared(class_folders(tmp_path, each=each, size=80, seed=seed))
+        pixels = result.data.pixels
+        embedder = Embedder(backbone("auto"), pixels.shape[1:])
+        features = np.concatenate(list(embedder.stream(pixels, np.ones(len(pixels), bool)).pieces))
+        assert (features == embedder.model(pixels)).all()
+        counts.append((len(pixels) - result.reused, embedder.computed))
+    assert counts == [(18, 18), (3, 3)]
+
+
+def test_fine_tuning_spares_early_layers_and_batch_norm_and_is_kept_only_if_better(backbone, tmp_path):
+    from pixelproof.networks.backbone import unfreeze_last_blocks, with_head
+
+    model = with_head(backbone("resnet18"), (72, 72, 3), [np.zeros((896, 3)), np.zeros(3)], 0)
+    unfreeze_last_blocks(model)
+    names = " ".join(variable.path for variable in model.trainable_variables)
+    assert ("stack3" in names, "head" in names, "stack0" in names, "_bn" in names) == (True, True, False, False)
+
+    values = {"model.backbone": "resnet18", "model.fine_tune": True, "preprocess.size": 72, "lr": 0.3}  # far too high
+    _, task, plan = planned(class_folders(tmp_path, each=30, size=72), values | {"preprocess.validation": 0.3})
+    fitted, frozen = (fit(task, plan.replace({"model.fine_tune": on}), Watch()) for on in (True, False))
+    assert fitted.chosen == {"model.kept": "frozen"}
+    assert len(fitted.seen.history) > len(frozen.seen.history)
+    assert (fitted.logits(task) == frozen.logits(task)).all()
+
+
+def random_b5(folder):
+    """EfficientNet-B5's tensors as timm names and shapes them."""
+    rng, tensors = np.random.default_rng(0), {}
+
+    def convolution(name, outputs, inputs, side, norm=None):
+        tensors[f"{name}.weight"] = rng.normal(0, (inputs * side**2) ** -0.5, (outputs, inputs, side, side))
+        if norm:
+            tensors.update({f"{norm}.{part}": rng.uniform(0.5, 1, outputs) for part in ("weight", "running_var")})
+            tensors.update({f"{norm}.{part}": rng.normal(0, 0.1, outputs) for part in ("bias", "running_mean")})
+        else:
+            tensors[f"{name}.bias"] = rng.normal(0, 0.1, outputs)
+
+    convolution("conv_stem", width := 48, 3, 3, "bn1")
+    for stage, (blocks, outputs, side) in enumerate(
+        zip((3, 5, 5, 7, 7, 9, 3), (24, 40, 64, 128, 176, 304, 512), (3, 3, 5, 3, 5, 5, 3), strict=True)
+    ):
+        for block in (f"blocks.{stage}.{number}" for number in range(blocks)):
+            inner = 6 * width if stage else width
+            if stage:
+                convolution(f"{block}.conv_pw", inner, width, 1, f"{block}.bn1")
+            convolution(f"{block}.conv_dw", inner, 1, side, f"{block}.bn{1 + bool(stage)}")
+            convolution(f"{block}.se.conv_reduce", width // 4, inner, 1)
+            convolution(f"{block}.se.conv_expand", inner, width // 4, 1)
+            convolution(
+                f"{block}.conv_pw{'l' * bool(stage)}", width := outputs, inner, 1, f"{block}.bn{2 + bool(stage)}"
+            )
+    convolution("conv_head", 2048, width, 1, "bn2")
+    config = {"input_size": [3, 448, 448], "mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]}
+    write(folder / "config.json", json.dumps({"architecture": "efficientnet_b5", "pretrained_cfg": config}))
+    save_file({name: tensor.astype(np.float32) for name, tensor in tensors.items()}, folder / "model.safetensors")
+    return tensors
+
+
+def test_efficientnet_b5_takes_every_weight_of_a_local_file(tmp_path):
+    from pixelproof.networks.backbone import feature_extractor
+
+    tensors = random_b5(tmp_path)
+    assert sum(tensor.size for name, tensor in tensors.items() if "running" not in name) == 28_340_784  # as in timm
+    model = feature_extractor(find_backbone(str(tmp_path)), (96, 96, 3))
+    loaded = sorted(np.abs(weight.numpy().astype(float)).sum() for weight in model.weights)
+    assert loaded == pytest.approx(sorted(np.abs(tensor).sum() for tensor in tensors.values()), rel=1e-6)
+
+
+def test_weights_that_cannot_be_had_stop_the_run(tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    with pytest.raises(UserError, match=r"set model\.backbone in params.yaml to that folder"):
+        find_backbone("auto")
+    with pytest.raises(UserError, match="Did you mean resnet18"):
+        find_backbone("resnt18")
+    with pytest.raises(UserError, match="is incomplete"):
+        find_backbone(str(tmp_path))
+
+
+def test_a_downloaded_backbone_is_found_offline_by_name_and_by_id(backbone, monkeypatch):
+    folder = backbone("resnet18").folder
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    assert find_backbone("ResNet-18").folder == find_backbone("@".join(NAMED["resnet18"][:2])).folder == folder
+
+
+def test_a_knob_that_a_backbone_does_not_use_is_an_error(backbone, tmp_path):
+    backbone("auto")
+    with pytest.raises(UserError, match="pretrained model does not use it"):
+        planned(class_folders(tmp_path, each=3, size=80), {"filters": 32})
