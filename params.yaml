@@ -66,7 +66,7 @@ train:
   label_smoothing: auto
   class_weights: auto # auto: when one class is five times as large as another
   patience: null # stop after this many epochs without a better validation loss, and keep the best
-  precision: auto # cnn: bfloat16 where the processor has it, else float32
+  precision: auto # cnn, plain_cnn: bfloat16 where the processor has it, else float32
   folds: null # also cross-validate, with this many folds
   sure_accuracy: 0.95 # the model is unsure where its answers would be right less often than this
   wanted_precision: null # two classes: choose the threshold for this precision

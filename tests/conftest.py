@@ -20,7 +20,8 @@ settings.load_profile("quick")
 @pytest.fixture(scope="session", autouse=True)
 def environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PIXELPROOF_CACHE", str(tmp_path_factory.mktemp("machine")))
+        for name in ("PIXELPROOF_CACHE", "KERAS_HOME"):
+            patch.setenv(name, str(tmp_path_factory.mktemp("machine")))
         patch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', os.defpath)}")
         for role in ("AUTHOR", "COMMITTER"):
             patch.setenv(f"GIT_{role}_NAME", "test")

@@ -1,6 +1,7 @@
 """The real clients, against a server on loopback."""
 
 import hashlib
+import os
 import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -69,19 +70,17 @@ def test_a_wrong_checksum(host, tmp_path):
         prepared(write(tmp_path / "card.yaml", f"url: http://127.0.0.1:7777/set.zip\nsha256: {'a' * 64}"))
 
 
-def test_a_failed_keras_download_says_where_the_files_go(tmp_path, monkeypatch):
-    monkeypatch.setenv("KERAS_HOME", str(tmp_path))
+def test_a_failed_keras_download_says_where_the_files_go(monkeypatch):
     monkeypatch.setenv("https_proxy", f"http://127.0.0.1:{free_port()}")
     monkeypatch.setattr("urllib.request._opener", None)
-    with pytest.raises(UserError, match=f"cifar-100-python.tar.gz in {tmp_path}"):
+    with pytest.raises(UserError, match=f"cifar-100-python.tar.gz in {os.environ['KERAS_HOME']}"):
         prepared(ROOT / "datasets" / "cifar100.yaml")
 
 
-def test_fashion_mnist_through_keras_datasets(tmp_path, monkeypatch):
+def test_fashion_mnist_through_keras_datasets():
     if not (debian := Path("/usr/share/datasets/fashion-mnist")).exists():
         pytest.skip("needs Debian's dataset-fashion-mnist")
-    monkeypatch.setenv("KERAS_HOME", str(tmp_path))
-    shutil.copytree(debian, tmp_path / "datasets" / "fashion-mnist")
+    shutil.copytree(debian, Path(os.environ["KERAS_HOME"], "datasets", "fashion-mnist"))
     result = prepared(ROOT / "datasets" / "fashion-mnist.yaml")
     assert result.data.facts.counts["test"] == [1000] * 10
     assert "Ankle boot" in result.data.facts.classes

@@ -110,7 +110,7 @@ def test_the_dog_recipe_has_every_layer_wired_in(tmp_path):
     block = ["Conv2D", "Conv2D", "BatchNormalization", "MaxPooling2D", "Dropout"]
     assert model.count_params() == 38_556_326
     assert [type(layer).__name__ for layer in model.layers] == [
-        "Normalization",
+        "Rescaling",
         *block * 3,
         "Flatten",
         "Dense",

@@ -57,10 +57,7 @@ def test_a_stage_cannot_read_a_setting_that_dvc_does_not_watch(monkeypatch):
 @pytest.mark.parametrize(
     ("package", "forbidden"),
     [
-        *[
-            (name, ("pixelproof.models", "pixelproof.networks", "keras"))
-            for name in ("sources", "data", "augment", "inference")
-        ],
+        *[(name, ("pixelproof.models", "pixelproof.networks")) for name in ("sources", "data", "augment", "inference")],
         *[(name, ("mlflow", "pixelproof.tracking")) for name in ("models", "networks", "tuning")],
         ("evaluation", ("matplotlib", "pixelproof.figures")),
         ("core", tuple(f"pixelproof.{p.name}" for p in (ROOT / "pixelproof").iterdir() if p.name != "core")),

@@ -48,7 +48,7 @@ SPELLINGS = [
     quirks=st.sets(st.sampled_from(["bom", "title", "blank", "index", "swap", "spaces", "quotes", "trailing", "xlsx"])),
 )
 def test_any_way_of_saving_gives_the_clean_result(root, spell, header, separator, line_end, quirks):
-    rows = [list(header)] * bool(header) + [[spell(number), label] for number, label in enumerate(CLEAN.values())]
+    rows = ([list(header)] if header else []) + [[spell(number), label] for number, label in enumerate(CLEAN.values())]
     if "swap" in quirks:
         rows = [row[::-1] for row in rows]
     if "index" in quirks and header:

@@ -8,7 +8,7 @@ _PLAIN = _GRADIENTS | {"model.scaling", "train.optimizer", "train.patience"}
 USES = {
     "cnn": _GRADIENTS | {"filters", "train.effort", "train.precision", "train.patience"},
     "pretrained": _GRADIENTS | {"model.backbone", "model.fine_tune"},
-    "plain_cnn": _PLAIN | {"filters", "model.block", "model.head"},
+    "plain_cnn": _PLAIN | {"filters", "train.precision", "model.block", "model.head"},
     "mlp": _PLAIN | {"model.head"},
     "custom": _PLAIN | {"filters"},
     "sgd": {"model.alpha", "model.scaling", "train.epochs", "train.class_weights"},

@@ -4,13 +4,14 @@ import io
 import os
 import warnings
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pillow_heif
 from PIL import Image, ImageCms, UnidentifiedImageError
+from PIL.JpegImagePlugin import JpegImageFile
 
 MAX_PIXELS = 250_000_000  # phones reach 200 million
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "AVIF", "HEIF", "PPM")
@@ -51,10 +52,13 @@ def decode(source: Source, rule: ImageRule) -> Decoded:
     try:
         if isinstance(source, np.ndarray):
             return _from_array(source, rule)
+        if isinstance(source, JpegImageFile) and source.tile and source.fp:  # not loaded yet, so read it as its file
+            source.fp.seek(0)
+            source = source.fp.read()
         if isinstance(source, Image.Image):
-            return _from_image(source, rule, reduce=False)
+            return _from_image(source, rule)
         with open_image(source) as image:
-            return _from_image(image, rule, reduce=True)
+            return _from_image(image, rule)
     except Unreadable:
         raise
     except Exception as error:  # the codecs raise all kinds
@@ -99,14 +103,15 @@ def _from_array(array: np.ndarray, rule: ImageRule) -> Decoded:
     if size == (rule.height, rule.width) and array.shape[2:] in ((), (3,)):
         rgb = array if array.ndim == 3 else np.repeat(array[..., None], 3, axis=2)
     else:
-        rgb = np.asarray(_resized(_flattened(Image.fromarray(array)), rule).convert("RGB"))
+        rgb = _from_image(Image.fromarray(array), replace(rule, channels=3)).pixels
     return Decoded(to_channels(rgb, rule.channels), size, levels)
 
 
-def _from_image(image: Image.Image, rule: ImageRule, reduce: bool) -> Decoded:
+def _from_image(image: Image.Image, rule: ImageRule) -> Decoded:
     size, levels, profile = (image.height, image.width), None, image.info.get("icc_profile")
-    if reduce:  # a large JPEG is decoded at a half to an eighth of its size, with enough left to resize smoothly
-        image.draft(None, (2 * max(rule.height, rule.width),) * 2)
+    factor = _reduction(image, rule)
+    if image.format in ("JPEG", "MPO") and image.draft(None, (image.width // factor, image.height // factor)):
+        factor = 1
     _scale_transparent_colour(image)
     image.load()
     turn = None
@@ -118,7 +123,7 @@ def _from_image(image: Image.Image, rule: ImageRule, reduce: bool) -> Decoded:
         if "transparency" in image.info:
             grey[values == image.info["transparency"]] = MID_GREY[0]
         image = Image.fromarray(grey)
-    image = _flattened(image)
+    image = _flattened(image).reduce(factor)
     if turn is not None:
         image = image.transpose(Image.Transpose(turn))
         size = size[::-1] if turn in (2, 4, 5, 6) else size
@@ -129,13 +134,15 @@ def _from_image(image: Image.Image, rule: ImageRule, reduce: bool) -> Decoded:
 
 
 def _scale_transparent_colour(image: Any) -> None:
-    """Pillow brings a PNG's pixels to 8 bits, but leaves its transparent colour at the file's depth."""
-    if image.format == "PNG" and image.tile and "transparency" in image.info:
-        packing, colour = image.tile[0].args, image.info["transparency"]
-        if packing in ("L;2", "L;4"):
-            image.info["transparency"] = colour * 255 // (2 ** int(packing[2]) - 1)
-        elif packing == "RGB;16B":
-            image.info["transparency"] = tuple(value >> 8 for value in colour)
+    """Pillow brings a 16-bit colour PNG's pixels to 8 bits, but not its transparent colour."""
+    if image.format == "PNG" and image.tile and image.tile[0].args == "RGB;16B" and "transparency" in image.info:
+        image.info["transparency"] = tuple(value >> 8 for value in image.info["transparency"])
+
+
+def _reduction(image: Image.Image, rule: ImageRule) -> int:
+    """Large images are first shrunk by 2, 4 or 8, which a JPEG gives for free. Enough is left to resize smoothly."""
+    room = min(image.size) // (2 * max(rule.height, rule.width))
+    return next(factor for factor in (8, 4, 2, 1) if factor <= max(1, room))
 
 
 def _to_eight_bits(values: np.ndarray, rule: ImageRule) -> tuple[np.ndarray, Levels]:

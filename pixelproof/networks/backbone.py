@@ -22,7 +22,7 @@ def feature_extractor(backbone: Backbone, shape: tuple[int, ...]) -> keras.Model
     if shape[2] == 1:
         x = layers.Concatenate()([x, x, x])
     mean, deviation = 255 * np.array(backbone.mean), 255 * np.array(backbone.deviation)
-    x = layers.Normalization(mean=mean.tolist(), variance=(deviation**2).tolist())(x)
+    x = layers.Rescaling((1 / deviation).tolist(), (-mean / deviation).tolist())(x)
     if transformer:
         tokens = network({"images": x} if isinstance(network.input, dict) else x)
         parts = [tokens[:, 0], layers.GlobalAveragePooling1D()(tokens[:, 1:])]
@@ -45,13 +45,18 @@ def with_head(backbone: Backbone, shape: tuple[int, ...], head: list[np.ndarray]
 
 def unfreeze_last_blocks(model: keras.Model) -> None:
     """Batch norm stays frozen, so it keeps using the statistics that it was trained with."""
-    leaves = [layer for layer in model._flatten_layers() if layer._trainable_variables]
+    leaves = [layer for layer in _in_order(model) if layer._trainable_variables]
     for at, layer in enumerate(leaves):
         late = at >= (1 - UNFROZEN) * len(leaves) and not isinstance(layer, layers.BatchNormalization)
         for variable in layer._trainable_variables:
             variable.trainable = late
         if isinstance(layer, layers.BatchNormalization):
             layer.trainable = False
+
+
+def _in_order(layer: keras.Layer) -> list[keras.Layer]:
+    inner = layer.layers if isinstance(layer, keras.Model) else layer._layers
+    return [layer, *(leaf for child in inner for leaf in _in_order(child))]
 
 
 def _load(backbone: Backbone, shape: tuple[int, ...]) -> keras.Model:

@@ -5,32 +5,16 @@ from typing import Any
 
 import keras
 import numpy as np
-import tensorflow as tf
 from keras import layers
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pixelproof.core.settings import Params
-
-
-class FusedBatchNorm(layers.BatchNormalization):
-    """The stock layer's weights, on one kernel that works in bfloat16. It serves in training alone."""
-
-    def call(self, inputs: Any, training: bool = False) -> Any:
-        stored = {"mean": self.moving_mean.value, "variance": self.moving_variance.value}
-        outputs, mean, variance = tf.compat.v1.nn.fused_batch_norm(
-            inputs, tf.ones(self.beta.shape), self.beta.value, **stored, epsilon=self.epsilon, is_training=training,
-            exponential_avg_factor=1 - self.momentum,
-        )  # fmt: skip
-        if training:
-            self.moving_mean.assign(mean)
-            self.moving_variance.assign(variance)
-        return outputs
+from pixelproof.networks.precision import layer_options
 
 
 def fast_cnn(sample: np.ndarray, classes: int, plan: Params, precision: str | None) -> keras.Model:
     """From pixels to logits. With a `precision` it is built for training; without, from stock float32 layers."""
-    dtype = "mixed_bfloat16" if precision == "bfloat16" else "float32"
-    batch_norm = FusedBatchNorm if precision else layers.BatchNormalization
+    dtype, batch_norm = layer_options(precision)
     rng = np.random.default_rng(plan.seed)
     stride = math.ceil(max(sample.shape[1:3]) / 48)
     mean, deviation = float(sample.mean()), max(float(sample.std()), 1)

@@ -1,6 +1,8 @@
 """Gradient steps for Keras networks."""
 
+import os
 from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +11,16 @@ import numpy as np
 import tensorflow as tf
 
 from pixelproof.augment.transform import alter
+from pixelproof.core.console import muted
+from pixelproof.core.kinds import USES
 from pixelproof.core.settings import AUTO, Params
 from pixelproof.models.examples import Task
 from pixelproof.networks import GPUS
 from pixelproof.networks.backbone import unfreeze_last_blocks
-from pixelproof.networks.devices import best_precision, strategy
 from pixelproof.networks.fast_cnn import fast_cnn
 from pixelproof.networks.muon import Muon
 from pixelproof.networks.plain import plain_network
+from pixelproof.networks.precision import best_precision
 from pixelproof.networks.saving import save_network
 
 FINE_TUNING = {"train.epochs": 3, "train.batch_size": 16}
@@ -26,12 +30,23 @@ FINE_TUNING_RATE = 0.1  # of `lr`
 class NetworkLearner:
     """Trains a model that takes pixels from 0 to 255 and gives logits."""
 
-    def __init__(self, model: Any, optimizer: Any, task: Task, plan: Params, rate: Callable[[float], float]) -> None:
-        self.model, self.optimizer, self.plan, self.rate = model, optimizer, plan, rate
+    def __init__(
+        self,
+        build: Callable[[str | None], Any],
+        precision: str | None,
+        optimizer: Any,
+        rate: Callable[[float], float],
+        task: Task,
+        plan: Params,
+    ) -> None:
+        self.model = model = build(precision)
+        self.for_saving = partial(build, None) if precision else lambda: model
+        self.optimizer, self.plan, self.rate = optimizer, plan, rate
         self.class_weights = task.class_weights(plan.train.class_weights)
         self.strategy = tf.distribute.get_strategy()
         self.chosen: dict[str, Any] = {
             "train.device": "GPU" if GPUS else "CPU",
+            "train.precision": precision or "float32",
             "train.replicas": self.strategy.num_replicas_in_sync,
         }
         optimizer.build(model.trainable_variables)
@@ -85,7 +100,13 @@ class NetworkLearner:
 
     def final_logits(self, inputs: np.ndarray) -> np.ndarray:
         """As the saved model will give them."""
-        return self.logits(inputs)
+        logits = self.logits(inputs)
+        return (logits + self.logits(inputs[:, :, ::-1])) / 2 if self.mirrors else logits
+
+    @property
+    def mirrors(self) -> bool:
+        """Whether the saved model averages over each image and its mirror image."""
+        return False
 
     def state(self) -> list[np.ndarray]:
         return [np.array(variable.numpy()) for variable in (*self.model.variables, *self.optimizer.variables)]
@@ -95,58 +116,60 @@ class NetworkLearner:
             variable.assign(value)
 
     def save(self, folder: Path, temperature: float) -> str:
-        return save_network(self.model, folder, temperature, mirror=False)
+        network = self.for_saving()
+        network.set_weights(self.model.get_weights())
+        return save_network(network, folder, temperature, self.mirrors)
 
 
 class FastLearner(NetworkLearner):
-    """The fast CNN, with the habits that make it fast."""
-
-    def __init__(self, task: Task, plan: Params) -> None:
-        sample, classes = task.train.sample(500).read().astype(np.float32), len(task.facts.classes)
-        precision = best_precision() if plan.train.precision == AUTO else plan.train.precision
-        self.build = lambda precision: fast_cnn(sample, classes, plan, precision)
-        optimizer = Muon(plan.lr, beta_1=0.85, beta_2=0.98)
-        super().__init__(self.build(precision), optimizer, task, plan, lambda done: plan.lr * (1 - done))
-        self.chosen["train.precision"] = precision
+    """With the habits that make the fast CNN fast."""
 
     def size(self, full: tuple[int, ...], done: float) -> tuple[int, ...]:
         """Early steps learn coarse shapes, which smaller images show for half the arithmetic."""
         scale = 1 if min(full) < 24 else 0.625 if done < 0.3 else 0.75 if done < 0.6 else 1
         return tuple(round(side * scale) for side in full)
 
-    def final_logits(self, inputs: np.ndarray) -> np.ndarray:
-        logits = self.logits(inputs)
-        return (logits + self.logits(inputs[:, :, ::-1])) / 2 if self.plan.augment.mirror else logits
-
-    def save(self, folder: Path, temperature: float) -> str:
-        network = self.build(None)
-        network.set_weights(self.model.get_weights())
-        return save_network(network, folder, temperature, self.plan.augment.mirror)
+    @property
+    def mirrors(self) -> bool:
+        return self.plan.augment.mirror
 
 
 def new_learner(task: Task, plan: Params, distribute: bool) -> NetworkLearner:
+    precision = best_precision() if plan.train.precision == AUTO else plan.train.precision
+    precision = precision if "train.precision" in USES[plan.model.kind] else None
     with _fresh_start(plan, distribute):
         if plan.model.kind == "cnn":
-            return FastLearner(task, plan)
+            build = partial(fast_cnn, task.train.sample(500).read().astype(np.float32), len(task.facts.classes), plan)
+            optimizer = Muon(plan.lr, beta_1=0.85, beta_2=0.98)
+            return FastLearner(build, precision, optimizer, lambda done: plan.lr * (1 - done), task, plan)
         adam = plan.train.optimizer == "adam"
         rate = plan.lr if adam else 10 * plan.lr  # SGD wants about ten times Adam's rate
         optimizer = keras.optimizers.Adam(rate) if adam else keras.optimizers.SGD(rate, momentum=0.9)
-        return NetworkLearner(plain_network(task, plan), optimizer, task, plan, lambda done: rate)
+        return NetworkLearner(partial(plain_network, task, plan), precision, optimizer, lambda done: rate, task, plan)
 
 
-def fine_tuner(build: Callable[[], Any], task: Task, plan: Params, distribute: bool) -> NetworkLearner:
+def fine_tuner(whole_network: Callable[[], Any], task: Task, plan: Params, distribute: bool) -> NetworkLearner:
     def rate(done: float) -> float:
         return FINE_TUNING_RATE * plan.lr * min(10 * done, 1 - done)  # a warm-up spares the pretrained weights
 
     with _fresh_start(plan, distribute):
-        model = build()
+        model = whole_network()
         unfreeze_last_blocks(model)
-        return NetworkLearner(model, keras.optimizers.Adam(), task, plan, rate)
+        return NetworkLearner(lambda precision: model, None, keras.optimizers.Adam(), rate, task, plan)
 
 
 def _fresh_start(plan: Params, distribute: bool) -> Any:
-    scope = strategy(distribute).scope()
+    scope = _strategy(distribute).scope()
     if not distribute:
         keras.backend.clear_session()  # or a long search keeps every trial's graph
     keras.utils.set_random_seed(plan.seed)
     return scope
+
+
+@cache
+def _strategy(distribute: bool) -> Any:
+    """Across machines if TF_CONFIG names them, else across this machine's GPUs, else on one device."""
+    with muted():
+        if distribute and os.environ.get("TF_CONFIG"):
+            return tf.distribute.MultiWorkerMirroredStrategy()
+        return tf.distribute.MirroredStrategy() if distribute and len(GPUS) > 1 else tf.distribute.get_strategy()

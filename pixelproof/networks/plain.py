@@ -11,19 +11,18 @@ from pixelproof.core import paths
 from pixelproof.core.errors import UserError
 from pixelproof.core.settings import Params
 from pixelproof.models.examples import Task
+from pixelproof.networks.precision import layer_options
 
 
-def plain_network(task: Task, plan: Params) -> keras.Model:
+def plain_network(task: Task, plan: Params, precision: str | None = None) -> keras.Model:
     """From pixels to logits. Each layer takes the one before it, so none can drop out unseen."""
     shape, classes = task.train.originals.shape[1:], len(task.facts.classes)
     mean, deviation = task.train.scaling(plan.model.scaling)
-    axis = (1, 2, 3) if mean.ndim == 3 else -1 if mean.size == shape[2] else None
-    statistics = (mean, deviation**2) if axis else (mean.item(), deviation.item() ** 2)
-    stack = [keras.Input(shape), layers.Normalization(axis, *(np.asarray(part).tolist() for part in statistics))]
+    stack = [keras.Input(shape), layers.Rescaling((1 / deviation).tolist(), (-mean / deviation).tolist())]
     if plan.model.kind == "custom":
         return keras.Sequential([*stack, _custom(shape, classes, plan)], name="custom")
     if plan.model.kind == "plain_cnn":
-        stack += [_layer(words, plan, width) for width in plan.filters for words in plan.model.block]
+        stack += [_layer(words, plan, width, precision) for width in plan.filters for words in plan.model.block]
     stack += [layers.Flatten(), *(_layer(words, plan) for words in plan.model.head), layers.Dense(classes)]
     try:
         model = keras.Sequential(stack, name=plan.model.kind)
@@ -37,18 +36,19 @@ def plain_network(task: Task, plan: Params) -> keras.Model:
     return model
 
 
-def _layer(words: str, plan: Params, width: int = 0) -> Any:
+def _layer(words: str, plan: Params, width: int = 0, precision: str | None = None) -> Any:
+    dtype, batch_norm = layer_options(precision)
     name, _, option = words.partition(" ")
     match name:
         case "conv":
-            return layers.Conv2D(width, 3, padding=option or "same", activation="relu")
+            return layers.Conv2D(width, 3, padding=option or "same", activation="relu", dtype=dtype)
         case "dense":
             return layers.Dense(int(option), activation="relu")
         case "dropout":
-            return layers.Dropout(float(option or plan.dropout))
+            return layers.Dropout(float(option or plan.dropout), dtype=dtype)
         case "pool":
-            return layers.MaxPooling2D()
-    return layers.BatchNormalization()
+            return layers.MaxPooling2D(dtype=dtype)
+    return batch_norm(dtype=dtype)
 
 
 def _custom(shape: tuple[int, ...], classes: int, plan: Params) -> keras.Model:

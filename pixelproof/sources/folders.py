@@ -7,10 +7,11 @@ from pathlib import PurePosixPath
 
 from pixelproof.core.errors import UserError
 from pixelproof.sources.archives import SUFFIXES
-from pixelproof.sources.listing import TRAIN, Entry, folded, split_named
+from pixelproof.sources.listing import TEST, TRAIN, Entry, folded, split_named
 
 _NUMBERED = re.compile(r"(.*?[^\W\d_].*?)[\s._(-]*\d+\)?")
 _DOTTED = re.compile(r"([^\W\d]+)\.\d+\.\w+")
+_TEST = re.compile(r"test(ing)?[\W_]?(\d|set|data|images)?", re.IGNORECASE)
 _NOT_LABELS = {"img", "image", "images", "dsc", "dscn", "dscf", "pxl", "p", "photo", "pic", "screenshot", "frame"}
 
 Place = tuple[str, list[str]]  # an image's given split, and the folders that are left to say its class
@@ -21,7 +22,11 @@ def places_of(images: list[str]) -> dict[str, Place]:
     folders = _unwrapped({path: path.split("/")[:-1] for path in images})
     depth = next((depth for depth in (0, 1) if _are_splits(folders.values(), depth)), None)
     if depth is None:
-        return {path: ("", parts) for path, parts in folders.items()}
+        # Beside class folders, `test` is still a split, labelled or not.
+        tests = {path: parts[1:] for path, parts in folders.items() if parts and _TEST.fullmatch(parts[0])}
+        classes = {folded(parts[0]) for path, parts in folders.items() if parts and path not in tests}
+        held = _unwrapped(tests, classes) if len(classes) > 1 else {}
+        return {path: (TEST, held[path]) if path in held else ("", parts) for path, parts in folders.items()}
     by_split: dict[str, dict[str, list[str]]] = defaultdict(dict)
     for path, parts in folders.items():
         if len(parts) > depth and split_named(parts[depth]):

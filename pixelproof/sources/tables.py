@@ -80,7 +80,9 @@ def open_table(name: str, file: str, index: FileIndex, settings: FetchSettings) 
         if any(row[usual:]) and len(_header(rows[:first], usual)) <= usual:
             raise UserError(f"{name}: the row {row} has more cells than the others. Put text with commas in quotes.")
     header = _header(rows[:first], usual)
-    body = [row + [""] * (len(header) - len(row)) for row in rows[rows.index(header) + 1 if header in rows else 0 :]]
+    below = rows.index(header) + 1 if header in rows else 0
+    body = [row for row in rows[below:first] if sum(map(bool, row)) > 1] + rows[first:]  # without a title
+    body = [row + [""] * (len(header) - len(row)) for row in body]
     table = Table(name, header, [row for row in body if row != header], fitting[0])
     if settings.file_column != AUTO:
         table.file_column = table.column(settings.file_column, "fetch.file_column")

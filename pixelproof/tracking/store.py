@@ -50,6 +50,8 @@ class Store:
                     _create(database)
                     _follow_move(database, artifacts)
                 mlflow.set_tracking_uri(self.address)
+                if not server:  # MLflow has just set this, and it must go on meaning that the user chose a server
+                    os.environ.pop("MLFLOW_TRACKING_URI", None)
                 self.client = mlflow.MlflowClient()
                 self.experiment = self._experiment(artifacts)
         except Exception as error:  # from HTTP or SQL clients, whose messages may quote a password

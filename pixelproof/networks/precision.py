@@ -1,0 +1,45 @@
+"""Train in bfloat16 where that is quicker. Models are always saved in float32, from stock layers."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+from keras import layers
+
+from pixelproof.networks import GPUS
+
+
+def best_precision() -> str:
+    """bfloat16 only where the hardware has it: emulated, it is slower than float32."""
+    if GPUS:
+        capability = tf.config.experimental.get_device_details(GPUS[0]).get("compute_capability", (0, 0))
+        return "bfloat16" if capability >= (8, 0) else "float32"
+    with suppress(OSError):
+        if "avx512_bf16" in Path("/proc/cpuinfo").read_text() and os.environ.get("TF_ENABLE_ONEDNN_OPTS") != "0":
+            return "bfloat16"
+    return "float32"
+
+
+def layer_options(precision: str | None) -> tuple[str, Any]:
+    """The dtype for layers, and the class for batch norm. No `precision` means the model that is saved."""
+    return (
+        "mixed_bfloat16" if precision == "bfloat16" else "float32",
+        FusedBatchNorm if precision else layers.BatchNormalization,
+    )
+
+
+class FusedBatchNorm(layers.BatchNormalization):
+    """The stock layer's weights, on one kernel that works in bfloat16. It serves in training alone."""
+
+    def call(self, inputs: Any, training: bool = False) -> Any:
+        stored = {"mean": self.moving_mean.value, "variance": self.moving_variance.value}
+        outputs, mean, variance = tf.compat.v1.nn.fused_batch_norm(
+            inputs, self.gamma.value if self.scale else tf.ones(self.beta.shape), self.beta.value, **stored, epsilon=self.epsilon, is_training=training,
+            exponential_avg_factor=1 - self.momentum,
+        )  # fmt: skip
+        if training:
+            self.moving_mean.assign(mean)
+            self.moving_variance.assign(variance)
+        return outputs
