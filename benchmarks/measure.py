@@ -2,24 +2,34 @@
 
 import json
 import subprocess
-import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Thread
 from typing import Any
 
 import psutil
 
 RESULTS = Path(__file__).with_name("results.json")
+Figures = dict[str, Any]
 
 
 @dataclass
 class Timing:
     seconds: float
     peak_mib: int
-    output: str
+    lines: list[tuple[float, str]]  # each with the second at which it came
+
+    def figures(self) -> Figures:
+        return {"seconds": self.seconds, "peak_mib": self.peak_mib}
+
+    def stages(self) -> dict[str, float]:
+        """Each stage's seconds, from DVC's start of it to its update of the lock file."""
+        starts = [(at, line.strip().rpartition(".")[2]) for at, line in self.lines if line.startswith("> python")]
+        ends = [at for at, line in self.lines if line.startswith("Updating lock")]
+        return {name: round(end - at, 1) for (at, name), end in zip(starts, ends, strict=True)}
 
 
 def resident_mib(process: psutil.Process) -> int:
@@ -33,32 +43,30 @@ def resident_mib(process: psutil.Process) -> int:
 
 
 def timed(command: Sequence[str | Path], cwd: Path | None = None) -> Timing:
-    with tempfile.TemporaryFile("w+", encoding="utf-8") as log:
-        start, peak = time.perf_counter(), 0
-        process = psutil.Popen(command, cwd=cwd, stdout=log, stderr=subprocess.STDOUT)
-        while process.poll() is None:
-            peak = max(peak, resident_mib(process))
-            with suppress(psutil.TimeoutExpired):
-                process.wait(0.25)
-        seconds = time.perf_counter() - start
-        log.seek(0)
-        output = log.read()
-    if process.returncode:
-        raise SystemExit(f"{command} failed:\n{output}")
-    return Timing(round(seconds, 2), peak, output)
+    start, peak = time.perf_counter(), 0
+    lines: list[tuple[float, str]] = []
+    process = psutil.Popen(command, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8")
+    reader = Thread(target=lambda: lines.extend((time.perf_counter() - start, line) for line in process.stdout))
+    reader.start()
+    while reader.is_alive():
+        peak = max(peak, resident_mib(process))
+        reader.join(0.25)
+    if process.wait():
+        raise SystemExit(f"{command} failed:\n{''.join(line for _, line in lines)}")
+    return Timing(round(time.perf_counter() - start, 2), peak, lines)
 
 
-def load_results() -> dict[str, list[dict[str, Any]]]:
+def load_results() -> dict[str, list[Figures]]:
     return json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
 
 
-def record(name: str, runs: list[dict[str, Any]]) -> None:
+def record(name: str, runs: list[Figures]) -> None:
     print(name, runs, flush=True)
     RESULTS.write_text(json.dumps(load_results() | {name: runs}, indent=1, sort_keys=True) + "\n")
 
 
-def run_peer(python: str, script: Path, *arguments: str | Path) -> dict[str, Any]:
+def run_peer(python: str, script: Path, *arguments: str | Path) -> Figures:
     """A peer is a script whose last line of JSON holds its test accuracy."""
     timing = timed([python, script, *arguments])
-    line = [line for line in timing.output.splitlines() if line.startswith("{")][-1]
-    return {"seconds": timing.seconds, "peak_mib": timing.peak_mib, "accuracy": json.loads(line)["accuracy"]}
+    line = [line for _, line in timing.lines if line.startswith("{")][-1]
+    return timing.figures() | {"accuracy": json.loads(line)["accuracy"]}

@@ -20,9 +20,8 @@ def main(params: Params) -> None:
     for name, figure in data_figures(data, prepared.sizes, prepared.copies, skipped):
         save(figure, paths.DATA_FIGURES / f"{name}.png")
     colour = "grey" if rule.channels == 1 else "colour"
-    say(
-        f"Decoded {len(data.pixels) - prepared.reused:,} images to {rule.height} x {rule.width}, {colour}, for a {data.facts.kind} model."
-    )
+    new = len(data.pixels) - prepared.reused
+    say(f"Decoded {new:,} new images to {rule.height} x {rule.width}, {colour}, for a {data.facts.kind} model.")
     say("\n".join(data.facts.summary))
 
 

@@ -41,7 +41,7 @@ def main(params: Params) -> None:
         write_json(paths.TRAINING, {"name": name, "params": resolved, "tags": tags, "search": tuned, **outcome})
         link.send("trained")
     shutil.rmtree(checkpoints, ignore_errors=True)
-    ran = {key: resolved[key] for key in ("train.device", "train.precision") if key in resolved}
+    ran = {key: value for key, value in resolved.items() if key in ("train.device", "train.precision")}
     say(
         f"Saved {paths.MODEL}/{f' ({describe(ran)})' if ran else ''}."
         + " Evaluate will record its run." * (not link.recorded)

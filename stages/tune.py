@@ -13,7 +13,8 @@ from pixelproof.tuning.space import trial_count
 
 # Changing these goes on with the same study.
 BESIDE_THE_SEARCH = (
-    "tune.trials", "model.fine_tune", "train.folds", "train.sure_accuracy", "train.wanted_precision", "train.wanted_recall"
+    "tune.trials", "model.fine_tune", "train.folds", "train.sure_accuracy",
+    "train.wanted_precision", "train.wanted_recall"
 )  # fmt: skip
 
 

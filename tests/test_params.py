@@ -47,7 +47,8 @@ def test_a_bad_setting_is_explained(tmp_path, text, message):
 
 
 def test_values_are_read_as_people_type_them(tmp_path):
-    text = "\ufefflr: 1e-05\r\ndropout: '0.1'\r\nfilters: 48\r\nmodel: {kind: CNN}\r\naugment: {mirror: no, zoom: Auto}\r\npreprocess: {positive: 5}"
+    text = "\ufefflr: 1e-05\r\ndropout: '0.1'\r\nfilters: 48\r\nmodel: {kind: CNN}\r\n"
+    text += "augment: {mirror: no, zoom: Auto}\r\npreprocess: {positive: 5}"
     params = load_params(write(tmp_path / "params.yaml", text))
     assert (params.lr, params.dropout, params.filters, params.model.kind) == (1e-5, 0.1, [48], "cnn")
     assert (params.augment.mirror, params.augment.zoom, params.preprocess.positive) == (False, "auto", "5")

@@ -112,8 +112,10 @@ def test_versioned_images_reach_a_second_clone_and_no_original_is_removed(tmp_pa
         first.run("dvc", *command)
         assert len(list(dropped.rglob("*.png"))) == 6
 
-    shutil.move(dropped, tmp_path / "dropped")  # as the docs say
-    first.run("dvc", "import-url", "--force", photos, "data")
+    first.run("dvc", "import-url", photos, "data", fails=True)
+    assert len(list(dropped.rglob("*.png"))) == 6
+    shutil.move(dropped, tmp_path / "dropped")
+    first.run("dvc", "import-url", photos, "data")
     first.set({"dataset": "data"})
     first.run("dvc", "remote", "add", "--default", "store", tmp_path / "remote")
     first.repro()

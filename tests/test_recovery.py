@@ -29,11 +29,11 @@ def uninterrupted(tmp_path_factory):
             seconds[stage] = time.monotonic() - start
     assert process.wait() == 0
     assert list(seconds) == list(read_yaml(project.folder / "dvc.yaml")["stages"])
-    return outcome(project), seconds
+    return outcome(project), seconds, project.json("prepared/tuned.json")["values"]
 
 
 def test_each_stage_killed_at_random_moments(tmp_path, uninterrupted):
-    expected, seconds = uninterrupted
+    expected, seconds, chosen = uninterrupted
     project, rng = Project.create(tmp_path, VALUES), random.Random(0)
     for stage, duration in seconds.items():
         for _ in range(3):
@@ -43,9 +43,12 @@ def test_each_stage_killed_at_random_moments(tmp_path, uninterrupted):
                 kill_tree(process)
             process.wait()
     project.repro()
-    assert outcome(project) == expected or len(project.json("prepared/tuned.json")["trials"]) == 5 > sum(
-        trial["number"] < 5 for trial in project.json("prepared/tuned.json")["trials"]
-    )  # a trial that was cut short is replaced by another, which may win
+    tuned = project.json("prepared/tuned.json")
+    assert len(tuned["trials"]) == 5
+    if tuned["values"] != chosen:  # a trial that was cut short is replaced by another, which may win
+        project.set(chosen | {"tune.trials": 0})
+        project.repro()
+    assert outcome(project) == expected
     assert not project.runs("attributes.status = 'RUNNING'")
     assert project.runs()[-1].data.metrics["accuracy"] == outcome(project)[0]["accuracy"]
 

@@ -1,4 +1,3 @@
-import io
 from collections import defaultdict
 
 import numpy as np
@@ -6,12 +5,12 @@ import pytest
 from helpers import ROOT, class_folders, encoded, picture, prepared, table_of, write
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageEnhance
+from PIL import Image
 
+from benchmarks.reading import found_copies
 from pixelproof.core.settings import PreprocessSettings
 from pixelproof.data.duplicates import near_copies
 from pixelproof.data.split import EXCEPTION, split_images
-from pixelproof.images.decode import ImageRule, decode
 from pixelproof.sources.listing import Entry
 
 IMAGES = st.tuples(st.sampled_from("abc"), st.integers(0, 150), st.integers(0, 60))
@@ -96,23 +95,11 @@ def test_one_shape_in_two_colours_is_two_pictures():
     assert not len(near_copies(np.stack([grey * np.uint8([1, 0, 0]), grey * np.uint8([0, 0, 1])])))
 
 
-def planted_copy(image, rng):
-    scale = rng.uniform(0.75, 1.5) if image.width < 64 else rng.uniform(0.4, 1.2)
-    image = image.convert("RGB").resize((round(image.width * scale), round(image.height * scale)))
-    return encoded(
-        ImageEnhance.Brightness(image).enhance(rng.uniform(0.9, 1.1)), "JPEG", quality=int(rng.integers(60, 96))
-    )
-
-
 @pytest.mark.parametrize(("name", "side"), [("cats_dogs", 224), ("cifar10", 32)])
 def test_planted_near_copies_are_found_and_little_else(real, name, side):
-    files, rng = sorted((real(name) / "test").rglob("*.jpg")), np.random.default_rng(0)
-    chosen = rng.permutation(len(files))[:500]
-    copies = [planted_copy(Image.open(io.BytesIO(files[row].read_bytes())), rng) for row in chosen]
-    pairs = near_copies(np.stack([decode(source, ImageRule(side, side)).pixels for source in [*files, *copies]]))
-    found = {*map(tuple, pairs.tolist())}
-    assert np.mean([(row, len(files) + at) in found for at, row in enumerate(chosen)]) >= 0.99
-    assert sum(second < len(files) for _, second in found) <= 0.001 * len(files)
+    shares = found_copies(real(name) / "test", side, 500)
+    assert shares["found"] >= 0.99
+    assert shares["merged"] <= 0.001
 
 
 def test_digits_do_not_collapse():

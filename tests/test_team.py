@@ -34,7 +34,7 @@ def test_two_clones_share_data_a_study_runs_and_models(tmp_path, servers):
     photos = class_folders(tmp_path / "photos", each=40)
     first = Project.create(tmp_path / "first", {"dataset": "data", "model.kind": "sgd", "tune.trials": 40})
     first.env = servers[0]
-    first.run("dvc", "import-url", "--force", photos, "data")
+    first.run("dvc", "import-url", photos, "data")
     first.run("dvc", "remote", "add", "--default", "team", "s3://team/dvc")
     first.repro("embed")
     first.commit()

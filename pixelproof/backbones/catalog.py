@@ -108,7 +108,7 @@ def _downloaded(hub_id: str, revision: str) -> Path:
             found = [hf_hub_download(hub_id, file, revision=revision) for file in files]
         except Exception as error:  # from the hub's client, its HTTP library or the disk
             raise UserError(
-                f"Could not download the weights of {hub_id} ({type(error).__name__}). Check the id and the connection; "
+                f"Could not download the weights of {hub_id} ({type(error).__name__}). Check the id and the network; "
                 f"or save {' and '.join(files)} from https://huggingface.co/{hub_id} in a folder, "
                 "and set model.backbone in params.yaml to that folder."
             ) from None

@@ -51,9 +51,7 @@ def compare_runs(references: list[str], markdown: bool) -> None:
     if rows:
         table(header, rows[:8])
     save(roc_of(dict(zip(references, map(_curve, comparison.results), strict=True)), "ROC"), FOLDER / "roc.png")
-    say(
-        f"{FOLDER.as_posix()} has their ROC curves, and all {len(rows):,} images that one gets right and another wrong.\n"
-    )
+    say(f"{FOLDER.as_posix()} has their ROC curves, and the {len(rows):,} images that only some get right.\n")
 
     for run, name in enumerate(references[1:], 1):
         gain, judgement = comparison.gain(run), comparison.judgement(run)

@@ -64,7 +64,7 @@ def predict_files(
 
 def _gather(given: Sequence[Path]) -> dict[str, str]:
     """From the name to show to the file to read."""
-    files = {}
+    files: dict[str, str] = {}
     for path in given:
         if path.is_dir() or (is_archive(path.name) and path.exists()):
             tree = find_files(path)

@@ -70,7 +70,8 @@ def run_recipe(name: str, dataset: Path | None, overrides: tuple[str, ...]) -> N
     ]
     say("\n" + tabulate(rows, (name, "published", "here"), floatfmt=".4f"))
     say(
-        f"\nIts report is {paths.PAGE.as_posix()}, and its model is `--model {experiment}`. `dvc repro` brings yours back."
+        f"\nIts report is {paths.PAGE.as_posix()}, and its model is `--model {experiment}`. "
+        "Your own model is untouched, and `dvc repro` brings its report back."
     )
 
 

@@ -61,7 +61,8 @@ def decode_all(entries: list[Entry], find: Finder, rule: ImageRule, scratch: Pat
             store[key] = image
         return entry, image, False
 
-    kept, sizes, levels, reused = [], [], {}, 0
+    kept: list[Entry] = []
+    sizes, levels, reused = [], {}, 0
     pieces = (entries[span] for span in spans(len(entries), 256 if cache is None else 8))
     with scratch.open("wb") as file, progress("Decoding", len(entries)) as bar:
         for piece in in_parallel(lambda some: [decode_one(entry) for entry in some], pieces):

@@ -80,8 +80,8 @@ def verdict(assessment: Assessment) -> list[str]:
     lead, guess = ("balanced_accuracy", 1 / present) if uneven else ("accuracy", metrics["baseline_accuracy"])
     low, high = metrics[f"{lead}_low"], metrics[f"{lead}_high"]
     lines = [
-        f"{lead.replace('_', ' ').capitalize()} is {metrics[lead]:.1%} on {len(assessment.rows):,} test images that the "
-        f"model never saw (95% interval {low:.1%} to {high:.1%}). Always guessing the commonest class gets {guess:.1%}."
+        f"{lead.replace('_', ' ').capitalize()} is {metrics[lead]:.1%} on {len(assessment.rows):,} test images "
+        f"(95% interval {low:.1%} to {high:.1%}). Always guessing the commonest class gets {guess:.1%}."
     ]
     if uneven:
         lines.append(
@@ -112,6 +112,7 @@ def verdict(assessment: Assessment) -> list[str]:
         lines.append(f"Cross-validated accuracy is {metrics['cv_accuracy']:.1%}, and AUC {metrics['cv_auc']:.4f}.")
     for label, prediction, count in assessment.test.confused_pairs(1):
         lines.append(
-            f"Its commonest mistake ({count:,} of {len(assessment.mistakes):,}) is to take {classes[label]} for {classes[prediction]}."
+            f"Its commonest mistake ({count:,} of {len(assessment.mistakes):,}) "
+            f"is to take {classes[label]} for {classes[prediction]}."
         )
     return lines

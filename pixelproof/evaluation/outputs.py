@@ -58,7 +58,7 @@ def write_tables(assessment: Assessment, history: list[dict[str, float]], beta: 
             prediction=names[folded.predictions], confidence=folded.confidence.round(6),
         )  # fmt: skip
 
-    held = {}
+    held: dict[str, np.ndarray] = {}
     for split, results in (("test", test), ("validation", assessment.validation)):
         rows = data.rows(split)
         columns = {"path": data.path[rows], "hash": data.hash[rows], "group": data.group[rows], **vars(results)}

@@ -99,7 +99,7 @@ class Sheet:
         return x, y
 
     def write(self, x: float, y: float, text: str, **style: Any) -> None:
-        self.figure.text(x / self.width, 1 - y / self.height, text, **{"va": "top"} | style)
+        self.figure.text(x / self.width, 1 - y / self.height, text, va="top", **style)
 
 
 def grid(title: str, images: Sequence[np.ndarray] | np.ndarray, captions: Sequence[str], columns: int = 8) -> Figure:

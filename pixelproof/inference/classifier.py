@@ -83,7 +83,7 @@ class Classifier:
         return f"{self.about.name}, trained on {self.about.dataset}"
 
     @overload
-    def predict(self, images: Source) -> Prediction: ...
+    def predict(self, images: Source) -> Prediction: ...  # type: ignore[overload-overlap]
     @overload
     def predict(self, images: Iterable[Source]) -> list[Prediction]: ...
     def predict(self, images: Source | Iterable[Source]) -> Prediction | list[Prediction]:

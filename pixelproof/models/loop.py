@@ -29,7 +29,7 @@ class Learner(Protocol):
     def step(
         self, inputs: np.ndarray, labels: np.ndarray, done: float, rng: np.random.Generator, flips: np.ndarray
     ) -> np.ndarray:
-        """Learn from a batch, `done` of the way through training, and return its logits. `flips` says which to mirror."""
+        """Learn from a batch, `done` of the way through training, and return its logits. Mirror the `flips`."""
 
     def logits(self, inputs: np.ndarray) -> np.ndarray: ...
     def state(self) -> list[np.ndarray]: ...

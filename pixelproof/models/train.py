@@ -70,7 +70,7 @@ def _check_saved(saved: Classifier, task: Task, expected: np.ndarray) -> None:
     gap = np.abs(saved.probabilities(task.validation[first].read()) - expected[first]).max(1).mean()
     if not gap < 0.05:
         raise UserError(
-            f"The saved model's probabilities differ from the trained one's by {gap:.2f}. If model.backbone is a folder "
+            f"The saved model's probabilities are {gap:.2f} off the trained one's. If model.backbone is a folder "
             "whose files changed, run `dvc repro --force embed`; a custom model may use a layer that LiteRT lacks."
         )
 

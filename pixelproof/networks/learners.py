@@ -135,8 +135,8 @@ class FastLearner(NetworkLearner):
 
 
 def new_learner(task: Task, plan: Params, distribute: bool) -> NetworkLearner:
-    precision = best_precision() if plan.train.precision == AUTO else plan.train.precision
-    precision = precision if "train.precision" in USES[plan.model.kind] else None
+    wanted = best_precision() if plan.train.precision == AUTO else plan.train.precision
+    precision = wanted if "train.precision" in USES[plan.model.kind] else None
     with _fresh_start(plan, distribute):
         if plan.model.kind == "cnn":
             build = partial(fast_cnn, task.train.sample(500).read().astype(np.float32), len(task.facts.classes), plan)

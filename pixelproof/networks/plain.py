@@ -30,8 +30,8 @@ def plain_network(task: Task, plan: Params, precision: str | None = None) -> ker
         model = None
     if model is None or any(0 in layer.output.shape for layer in model.layers):
         raise UserError(
-            f"params.yaml: {len(plan.filters)} blocks of {plan.model.block} shrink images of {shape[0]} × {shape[1]} to "
-            "nothing. Give fewer filters, use `conv same`, or raise preprocess.size."
+            f"params.yaml: {len(plan.filters)} blocks of {plan.model.block} shrink images of {shape[0]} × {shape[1]} "
+            "to nothing. Give fewer filters, use `conv same`, or raise preprocess.size."
         )
     return model
 

@@ -35,8 +35,9 @@ class FusedBatchNorm(layers.BatchNormalization):
 
     def call(self, inputs: Any, training: bool = False) -> Any:
         stored = {"mean": self.moving_mean.value, "variance": self.moving_variance.value}
+        scale = self.gamma.value if self.scale else tf.ones(self.beta.shape)
         outputs, mean, variance = tf.compat.v1.nn.fused_batch_norm(
-            inputs, self.gamma.value if self.scale else tf.ones(self.beta.shape), self.beta.value, **stored, epsilon=self.epsilon, is_training=training,
+            inputs, scale, self.beta.value, **stored, epsilon=self.epsilon, is_training=training,
             exponential_avg_factor=1 - self.momentum,
         )  # fmt: skip
         if training:

@@ -17,6 +17,7 @@ from pixelproof.sources.tables import LABEL_NAMES
 from pixelproof.sources.tree import TABLE_SUFFIXES, Tree
 
 _FEWEST_PIXELS = 64
+_NOT_PIXELS = ("", "id", "index", "unnamed0")
 
 
 def find_arrays(tree: Tree) -> Path | None:
@@ -92,15 +93,16 @@ def _read_pixel_table(name: str, file: Path) -> tuple[np.ndarray, np.ndarray] | 
     if first is None:
         return None
     keys = [column_key(cell) for cell in first]
+    unnumbered = [column for column, key in enumerate(keys) if key.isalpha() and key not in _NOT_PIXELS]
     label = next((column for column, key in enumerate(keys) if key in LABEL_NAMES), None)
+    label = unnumbered[0] if label is None and len(unnumbered) == 1 else label
     if label is None:
         if math.isqrt(len(first) - 1) ** 2 != len(first) - 1 or not all(map(str.isdecimal, first)):
             return None
         label, rows, keys = 0, chain([first], rows), ["pixel"] * len(first)  # type: ignore[assignment]
-    columns = [
-        column for column, key in enumerate(keys) if column != label and key not in ("", "id", "index", "unnamed0")
-    ]
-    pixels, labels = [], []
+    columns = [column for column, key in enumerate(keys) if column != label and key not in _NOT_PIXELS]
+    pixels: list[np.ndarray] = []
+    labels = []
     for row in rows:
         try:
             values = np.array([row[column] for column in columns], np.float32)

@@ -25,5 +25,5 @@ def refuse_committable(dataset: str) -> None:
 
 def overlooked_images(dataset: str) -> str:
     if dataset == Params().dataset and any(not file.name.startswith(".") for file in Path("data").glob("*")):
-        return f"data/ holds files, but `dataset` is still {dataset}. To train on them, set `dataset: data` in params.yaml."
+        return f"data/ holds files, but `dataset` is still {dataset}. To use them, set `dataset: data`."
     return ""

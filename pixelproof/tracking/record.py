@@ -37,7 +37,7 @@ def save_snapshot(dataset: str) -> None:
     """The code and params as they are now, committed or not. No configuration, since that may hold credentials."""
     names = [
         *_PIPELINE,
-        paths.TUNED,
+        str(paths.TUNED),
         *([dataset] if dataset.startswith("datasets/") and dataset.endswith(".yaml") else []),
     ]
     files = {file.as_posix(): file for name in names for file in files_under(Path(name))}

@@ -1,6 +1,7 @@
 """Write runs to MLflow. A stage drives this from another process: see `link.py`."""
 
 import json
+import os
 import shutil
 import signal
 import sys
@@ -158,8 +159,8 @@ def serve() -> int:
         warn(str(error))
         return 1
     except Exception as error:  # whatever became of the store, the stage's own work goes on
-        warn(
-            f"Recording in MLflow failed ({type(error).__name__}{f': {error}' if isinstance(error, OSError) and error.errno else ''})."
-        )
+        # Only a server's errors may quote a password.
+        cause = type(error).__name__ if "MLFLOW_TRACKING_URI" in os.environ else str(error).partition("\n")[0]
+        warn(f"Recording in MLflow failed: {cause}")
         return 1
     return 0

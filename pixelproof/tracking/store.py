@@ -57,8 +57,8 @@ class Store:
         except Exception as error:  # from HTTP or SQL clients, whose messages may quote a password
             if server:
                 raise UserError(
-                    f"Could not reach MLflow at {without_secrets(server)} ({type(error).__name__}). Check that it is up "
-                    "and that your credentials are set, or unset MLFLOW_TRACKING_URI to record in the project."
+                    f"Could not reach MLflow at {without_secrets(server)} ({type(error).__name__}). Check that it is "
+                    "up and that your credentials are set, or unset MLFLOW_TRACKING_URI to record in the project."
                 ) from None
             raise UserError(f"Could not open {database}: {error}") from None
         for run in self.runs("attributes.status = 'RUNNING'"):
