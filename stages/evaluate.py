@@ -12,7 +12,7 @@ from pixelproof.evaluation.outputs import write_tables
 from pixelproof.figures.report import write_figures, write_page
 from pixelproof.inference.classifier import Classifier
 from pixelproof.tracking.link import Link, origin_tags
-from pixelproof.tracking.record import save_snapshot, training_key
+from pixelproof.tracking.record import outputs_key, save_snapshot
 
 
 def main(params: Params) -> None:
@@ -25,7 +25,7 @@ def main(params: Params) -> None:
         save_snapshot(params.dataset)
         own = {f"evaluate.{name}": value for name, value in settings.flat().items()}
         key = digest(stage.inputs_digest("evaluate"), own)
-        write_json(paths.EVALUATED, {"key": key, "training": training_key(), "params": own, "tags": origin_tags()})
+        write_json(paths.EVALUATED, {"key": key, "outputs": outputs_key(), "params": own, "tags": origin_tags()})
         link.send("evaluated")
     say("\n".join(["", *verdict(assessment), "", f"Open {paths.PAGE.as_posix()}, or run `pixelproof ui`."]))
     if not link.recorded:

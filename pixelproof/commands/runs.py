@@ -18,7 +18,7 @@ from pixelproof.core.files import atomic, read_json
 from pixelproof.core.machine import git
 from pixelproof.evaluation.comparison import HeldOut
 from pixelproof.inference.classifier import DESCRIPTION
-from pixelproof.tracking.record import training_key
+from pixelproof.tracking.record import outputs_key
 from pixelproof.tracking.recorder import EVALUATION, TRAINING, Recorder
 from pixelproof.tracking.store import Store, mlflow
 
@@ -33,7 +33,7 @@ class Runs:
         self.client = self.store.client
         # After `dvc pull`, the workspace holds a run that this store has never seen.
         files = (paths.EVALUATED, paths.TRAINING, paths.PAGE, paths.METRICS, paths.MODEL / DESCRIPTION)
-        whole = all(file.exists() for file in files) and read_json(paths.EVALUATED)["training"] == training_key()
+        whole = all(file.exists() for file in files) and read_json(paths.EVALUATED)["outputs"] == outputs_key()
         self.workspace = Recorder(self.store).evaluated() if whole else None
 
     def find(self, reference: str) -> Any:

@@ -15,6 +15,7 @@ from ruamel.yaml import YAML, YAMLError
 
 from pixelproof.core import paths
 from pixelproof.core.errors import UserError
+from pixelproof.core.machine import has_died, this_process
 
 _FORMULA = re.compile(r"\s*[=@]|[\t\r]|\s*[+-](?![\d.]*$)")
 
@@ -65,11 +66,23 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[Any]]) 
 
 
 @contextmanager
+def scratch(parent: Path) -> Iterator[Path]:
+    """A temporary folder inside `parent`. Any that a killed process left there are cleared away."""
+    parent.mkdir(parents=True, exist_ok=True)
+    for old in parent.glob(".draft=*=*"):
+        if has_died(old.name.split("=")[1]):
+            shutil.rmtree(old, ignore_errors=True)
+    with tempfile.TemporaryDirectory(
+        prefix=f".draft={this_process()}=", dir=parent, ignore_cleanup_errors=True
+    ) as name:
+        yield Path(name)
+
+
+@contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Give a place to write a file or folder, which takes the name `path` only once it is whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".draft-", dir=path.parent) as folder:
-        draft = Path(folder, path.name)
+    with scratch(path.parent) as folder:
+        draft = folder / path.name
         yield draft
         if path.is_dir():
             shutil.rmtree(path)

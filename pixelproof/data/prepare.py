@@ -1,10 +1,8 @@
 """From a listing to the prepared data set."""
 
-import tempfile
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 from natsort import natsorted
@@ -12,6 +10,7 @@ from natsort import natsorted
 from pixelproof.core import paths
 from pixelproof.core.arrays import Stream, map_arrays, pieces_of, save_arrays
 from pixelproof.core.errors import UserError, suggest
+from pixelproof.core.files import scratch
 from pixelproof.core.settings import AUTO, Params, PreprocessSettings
 from pixelproof.data.dataset import Dataset, Facts
 from pixelproof.data.decoding import SMALL, decode_all, share_levels, typical_size
@@ -38,9 +37,8 @@ def prepare(listing: Listing, params: Params, backbone_side: Callable[[], int]) 
     settings, find = params.preprocess, image_finder(params.dataset)
     usable = [entry for entry in listing.entries if not entry.problem]
     kind, rule = _kind_and_rule(typical_size(usable, find), params, backbone_side)
-    paths.project_cache().mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix="decoding-", dir=paths.project_cache(), ignore_cleanup_errors=True) as temp:
-        decoded = decode_all(usable, find, rule, Path(temp, "pixels"))
+    with scratch(paths.project_cache()) as folder:
+        decoded = decode_all(usable, find, rule, folder / "pixels")
         _refuse_heavy_losses(listing.entries, settings)
         entries = _one_against_rest(decoded.entries, settings.positive)
         near = near_copies(decoded.pixels) if settings.near_copies else np.zeros((0, 2), int)

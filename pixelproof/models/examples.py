@@ -60,7 +60,7 @@ class Examples:
 
 @dataclass(frozen=True)
 class Task:
-    """Holds no test image."""
+    """Selects no test image."""
 
     facts: Facts
     train: Examples

@@ -64,12 +64,13 @@ def _defaults(kind: str, plan: Params, task: Task) -> dict[str, Any]:
     if kind == "cnn":
         effort = "normal" if plan.train.effort == AUTO else plan.train.effort
         width, epochs = EFFORTS[effort]
-        # A small set needs more passes, though not as many more as it is smaller.
-        epochs = max(2, round(epochs * min(4, (45_000 / count) ** 0.25)))
+        # A small set gains from more passes, unless its images are too small for augmentation to vary them.
+        most = 4 if min(task.facts.rule.height, task.facts.rule.width) > 8 else 1
+        epochs = max(2, round(epochs * min(most, (45_000 / count) ** 0.25)))
         batch = min(256, max(16, 2 ** round(math.log2(count**0.5 * 1.5))))
         return shared | {
             "dropout": 0.0, "filters": [width], "train.effort": effort, "train.epochs": epochs,
-            "train.batch_size": batch, "train.label_smoothing": 0.1,
+            "train.batch_size": batch, "train.label_smoothing": 0.2,
         }  # fmt: skip
     return shared | {
         "model.scaling": "channel",

@@ -82,6 +82,11 @@ def _read_layout(dataset: str, tree: Tree, images: list[str], settings: FetchSet
         return by_folder or folders.labelled_by_folder(images, places), "a folder for each class"
     entries = folders.labelled_by_name(images, places)
     if len({folded(entry.label) for entry in entries if entry.label}) < 2:
+        if unused := [name for name in tree if name.lower().endswith(TABLE_SUFFIXES)]:
+            raise UserError(
+                f"{dataset}: the images have no labels, since {unused[0]} lacks rows with an image's name in one "
+                "column and its label in another. Fill those in."
+            )
         raise UserError(
             f"{dataset} has images of a single class, or without labels. A classifier needs at least two classes: "
             "put each in a folder of its own, or add a table such as labels.csv with columns file and label."

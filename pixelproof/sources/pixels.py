@@ -1,11 +1,13 @@
 """Data sets that are arrays: an `.npz` with Keras's keys, or tables with a row of pixels for each image."""
 
 import math
+import string
 import zipfile
 from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 
 import numpy as np
+from natsort import natsorted
 
 from pixelproof.core import paths
 from pixelproof.core.arrays import map_arrays, save_arrays
@@ -99,14 +101,17 @@ def _read_pixel_table(name: str, file: Path) -> tuple[np.ndarray, np.ndarray] | 
     if label is None:
         if math.isqrt(len(first) - 1) ** 2 != len(first) - 1 or not all(map(str.isdecimal, first)):
             return None
-        label, rows, keys = 0, chain([first], rows), ["pixel"] * len(first)  # type: ignore[assignment]
-    columns = [column for column, key in enumerate(keys) if column != label and key not in _NOT_PIXELS]
+        label, rows, keys = 0, chain([first], rows), [str(column) for column in range(len(first))]  # type: ignore[assignment]
+    columns = [column for column, key in enumerate(keys) if column != label and key[-1:].isdigit()]
+    columns = [column for column in columns if keys[column] not in _NOT_PIXELS]
+    if len({keys[column].rstrip(string.digits) for column in columns}) == 1:  # pixel0, pixel1, ... in any order
+        columns = natsorted(columns, key=keys.__getitem__)
     pixels: list[np.ndarray] = []
     labels = []
     for row in rows:
         try:
             values = np.array([row[column] for column in columns], np.float32)
-            labels.append(row[label])
+            labels.append(row[label].removesuffix(".0"))
         except (ValueError, IndexError):
             raise UserError(
                 f"{name}: image {len(pixels) + 1} does not have {len(columns)} pixels that are plain numbers. "

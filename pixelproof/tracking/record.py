@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pixelproof.core import paths
-from pixelproof.core.files import atomic, files_under
+from pixelproof.core.files import atomic, digest, files_under, read_json
 from pixelproof.core.kinds import unused_by
 from pixelproof.core.settings import AUTO, KNOBS, Params
 from pixelproof.data.dataset import Facts
@@ -31,6 +31,11 @@ def resolved_params(facts: Facts, plan: Params) -> dict[str, Any]:
 def training_key() -> str:
     """The hash by which dvc.lock knows this training, so that a DVC experiment leads to its run."""
     return hashlib.md5(paths.TRAINING.read_bytes(), usedforsecurity=False).hexdigest()
+
+
+def outputs_key() -> str:
+    """Tells whether the training and the scores in the workspace still belong together."""
+    return digest(training_key(), read_json(paths.METRICS))
 
 
 def save_snapshot(dataset: str) -> None:
