@@ -64,7 +64,7 @@ train:
   batch_size: auto
   optimizer: auto # plain_cnn, mlp, custom: adam | sgd
   label_smoothing: auto
-  class_weights: auto # auto: when one class is five times as large as another
+  class_weights: auto # true weighs all classes alike; partial lifts rare ones to a fifth of the largest
   patience: null # stop after this many epochs without a better validation loss, and keep the best
   precision: auto # cnn, plain_cnn: bfloat16 where the processor has it, else float32
   folds: null # also cross-validate, with this many folds

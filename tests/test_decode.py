@@ -177,6 +177,12 @@ def test_resizing_keeps_edges_by_default_and_a_crop_does_not_squash():
     assert decode(wide.swapaxes(0, 1), ImageRule(20, 20, "crop")).pixels[0, 0, 0] == 255  # the top of a portrait
 
 
+@pytest.mark.parametrize("top", [1.0, 255.0])
+def test_a_dark_float_array_stays_dark(top):
+    dark = np.asarray(IMAGE) // 4
+    assert gap(dark / 255 * top, dark) == 0
+
+
 def test_an_array_that_is_no_image():
     with pytest.raises(Unreadable, match="shape"):
         decode(np.zeros(5), RULE)

@@ -76,6 +76,8 @@ def test_wrapper_folders(tmp_path, folder):
     [
         ("train", "val", "test"),
         ("Train", "VALID", "Test"),
+        ("TrainSet", "devset", "TestSet"),
+        ("train_val", "eval", "test"),
         ("x/training", "x/validation", "x/testing"),
         ("seg_train/seg_train", "seg_val/seg_val", "seg_test/seg_test"),
     ],
@@ -165,7 +167,7 @@ def test_groups_from_a_pattern_stay_on_one_side(tmp_path):
     write_images(tmp_path, [f"{'ab'[patient % 2]}/patient{patient}_{n}.png" for patient in range(20) for n in range(4)])
     table = table_of(tmp_path, {"fetch.group_pattern": r"patient(\d+)"})
     assert len({(path.split("_")[0], split) for path, (_, split, _) in table.items()}) == 20
-    with pytest.raises(UserError, match="fits no name"):
+    with pytest.raises(UserError, match="misses 80 of 80"):
         prepared(tmp_path, {"fetch.group_pattern": "video"})
 
 
@@ -243,3 +245,19 @@ def test_an_archive_that_is_cut_off_never_passes_for_whole(tmp_path, format):
     for _ in range(2):
         with pytest.raises(UserError, match="cut off"):
             prepared(archive)
+
+
+def test_a_linked_folder_that_dvc_would_not_watch_is_refused(tmp_path):
+    (class_folders(tmp_path / "set") / "more").symlink_to(class_folders(tmp_path / "elsewhere", seed=1) / "red")
+    with pytest.raises(UserError, match="link to a folder elsewhere"):
+        prepared(tmp_path / "set")
+
+
+def test_classes_named_like_splits_with_sub_folders(tmp_path):
+    classes = {"train", "bus", "test_tube"}
+    write_images(tmp_path, [f"{name}/{year}/{n}.png" for name in classes for year in (2019, 2020) for n in range(3)])
+    assert labels(table_of(tmp_path)) == classes
+
+
+def test_capital_and_small_letters_stay_two_classes(tmp_path):
+    assert labels(table_of(class_folders(tmp_path, "AaB"))) == {"A", "a", "B"}

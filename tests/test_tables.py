@@ -162,3 +162,44 @@ def test_a_table_of_pixels(tmp_path, header):
     data = prepared(tmp_path).data
     assert (data.pixels.reshape(30, 64) == pixels).all()
     assert data.label.tolist() == [0, 1] * 15
+
+
+def test_an_unknown_split_spoils_only_its_own_row(root):
+    splits = ["train"] * 20 + ["dev"] * 6 + ["test"] * 9 + ["exclude"]
+    save(root, [["file", "label", "split"], *([path, "ab"[n % 2], splits[n]] for n, path in enumerate(CLEAN))])
+    sides = [split for _, (_, split, _) in sorted(table_of(root).items())]
+    assert sides == ["train"] * 20 + ["validation"] * 6 + ["test"] * 9 + ["skipped"]
+
+
+@pytest.mark.parametrize("values", [{}, {"fetch.label_column": "label"}])
+def test_another_column_of_an_unlabelled_test_table_is_no_label(root, values):
+    save(
+        root,
+        [["file", "label", "source"], *([path, n % 2, n % 2] for n, path in enumerate(list(CLEAN)[:30]))],
+        "train.csv",
+    )
+    save(root, [["file", "source"], *([path, n % 2] for n, path in enumerate(list(CLEAN)[30:]))], "test.csv")
+    assert [split == "skipped" for _, (_, split, _) in sorted(table_of(root, values).items())] == [False] * 30 + [
+        True
+    ] * 6
+
+
+def test_groups_come_from_a_table_beside_class_folders_and_all_columns_count(tmp_path):
+    files = sorted(file.relative_to(tmp_path).as_posix() for file in class_folders(tmp_path).rglob("*.png"))
+    rows = ([file, f"p{n // 4}" * (n % 2), f"l{n // 2}"] for n, file in enumerate(files))
+    save(tmp_path, [["file", "patient_id", "lesion_id"], *rows])
+    data = prepared(tmp_path).data
+    assert (data.facts.classes, data.group.tolist()) == (["blue", "green", "red"], [n // 4 for n in range(60)])
+
+
+def test_a_row_for_a_missing_file_does_not_label_its_namesake(root):
+    save(root, [["file", "label"], ["elsewhere/000.png", "NA"], *list(CLEAN.items())[1:]])
+    assert read(root)["images/000.png"] == "no row in the table"
+
+
+def test_a_table_in_each_split_folder(tmp_path):
+    write_images(tmp_path, [f"{split}/{number}.png" for split in ("train", "test") for number in range(10)])
+    for shift, split in enumerate(("train", "test")):
+        save(tmp_path / split, [["file", "label"], *([f"{n}.png", "ab"[(n + shift) % 2]] for n in range(10))])
+    found = entries(tmp_path)
+    assert (found["train/0.png"].label, found["test/0.png"].label, found["test/0.png"].split) == ("a", "b", "test")

@@ -24,6 +24,8 @@ def predict_files(
 ) -> None:
     if output and output.suffix.lower() not in (".csv", ".json"):
         raise UserError(f"--output is {output}, but it must end in .csv or .json.")
+    if output and output.exists() and not _is_ours(output):
+        raise UserError(f"{output} exists, and does not hold earlier predictions. Choose another --output.")
     files = _gather(given)
     if figure and (
         figure.suffix.lower() != ".png" or figure.resolve() in {Path(file).resolve() for file in files.values()}
@@ -60,6 +62,13 @@ def predict_files(
         raise UserError("None of the files could be read as an image.")
     if figure:
         _draw(model, dict(islice(labelled.items(), DRAWN)), files, figure)
+
+
+def _is_ours(output: Path) -> bool:
+    """A table of labels that someone typed must not be overwritten."""
+    with output.open("rb") as file:
+        start = file.read(5000)
+    return not start or start.startswith(b"path,prediction,") or (start.startswith(b"[") and b'"unsure"' in start)
 
 
 def _gather(given: Sequence[Path]) -> dict[str, str]:

@@ -157,7 +157,7 @@ class TrainSettings(Section):
     batch_size: OrAuto[Count] = setting(AUTO, "a whole number from 1")
     optimizer: OrAuto[Word[Literal["adam", "sgd"]]] = setting(AUTO, "adam or sgd")
     label_smoothing: OrAuto[Share] = setting(AUTO, "a share from 0 to under 1")
-    class_weights: OrAuto[bool] = setting(AUTO, "true or false")
+    class_weights: OrAuto[bool | Literal["partial"]] = setting(AUTO, "true, false or partial")
     patience: Count | None = setting(None, "a whole number from 1, or null")
     precision: OrAuto[Word[Literal["float32", "bfloat16"]]] = setting(AUTO, "float32 or bfloat16")
     folds: Annotated[int, Field(ge=2, le=20)] | None = setting(None, "a whole number from 2 to 20, or null")

@@ -16,11 +16,13 @@ FREQUENCIES = 10
 SORTS, NEIGHBOURS = 32, 12
 # How far apart two shapes may be (1 - cosine). Drawings on a plain ground look alike, so they get less room.
 PHOTO_TOLERANCE, DRAWING_TOLERANCE, TINY_TOLERANCE = 0.03, 0.002, 0.0005
+MAX_LEFTOVER = 4  # grey levels
 
 
 @dataclass
 class Fingerprints:
     shape: np.ndarray  # unit vectors, blind to brightness and contrast
+    coarse: np.ndarray  # the lowest frequencies as they are, so that their length is in grey levels
     colour: np.ndarray  # mean red, green and blue in each quarter
     tolerance: np.ndarray
 
@@ -43,7 +45,9 @@ def fingerprints(pixels: np.ndarray) -> Fingerprints:
     def describe(rows: np.ndarray) -> tuple[np.ndarray, ...]:
         images = pixels[rows].astype(np.float32)
         grey = images @ np.array([0.3, 0.59, 0.11], np.float32)
-        shape = (down.astype(np.float32) @ grey @ across.T.astype(np.float32) * weights).reshape(len(rows), -1)
+        spectrum = down.astype(np.float32) @ grey @ across.T.astype(np.float32)
+        shape = (spectrum * weights).reshape(len(rows), -1)
+        coarse = 2 * spectrum[:, :6, :6].reshape(len(rows), -1)[:, 1:]
         strength = np.linalg.norm(shape, axis=1, keepdims=True)
         sparse = images[:, ::step, ::step]
         quarters = [part for half in np.array_split(sparse, 2, 1) for part in np.array_split(half, 2, 2)]
@@ -53,7 +57,12 @@ def fingerprints(pixels: np.ndarray) -> Fingerprints:
         is_grey = np.abs(colour - colour[..., :1]).max((1, 2)) < 0.5
         tolerance = np.where(is_grey & (extreme > 0.1), DRAWING_TOLERANCE, PHOTO_TOLERANCE)
         tolerance = tolerance if min(height, width) >= 16 else np.full(len(rows), TINY_TOLERANCE)
-        return np.where(strength > 0.05, shape / (strength + 1e-9), 0), colour, tolerance  # a blank image has no shape
+        return (
+            np.where(strength > 0.05, shape / (strength + 1e-9), 0),
+            coarse,
+            colour,
+            tolerance,
+        )  # a blank image has no shape
 
     parts = in_parallel(describe, pieces_of(np.arange(len(pixels)), pixels, 1_000_000))
     return Fingerprints(*map(np.concatenate, zip(*parts, strict=True)))
@@ -87,4 +96,8 @@ def _match(prints: Fingerprints, first: np.ndarray, second: np.ndarray) -> np.nd
     gain = (a.mean((1, 2), keepdims=True) + 25) / (b.mean((1, 2), keepdims=True) + 25)
     hue = np.abs((a - a.mean(2, keepdims=True)) - (b - b.mean(2, keepdims=True)) * gain).max((1, 2), initial=0)
     alike = (hue < 30) & (np.abs(np.log(gain.ravel())) < 0.4)
+    # A frame that two pictures share can outweigh what is in it. What is left over after the best fit then tells.
+    x, y = prints.coarse[first], prints.coarse[second]
+    xx, yy, xy = (np.einsum("nd,nd->n", *pair) for pair in ((x, x), (y, y), (x, y)))
+    alike &= (xx * yy - xy**2) <= MAX_LEFTOVER**2 * np.maximum(xx, yy)
     return alike & (distance <= np.maximum(prints.tolerance[first], prints.tolerance[second]))

@@ -59,8 +59,9 @@ def prepare(listing: Listing, params: Params, backbone_side: Callable[[], int]) 
     table = [(e.path, e.label, s, "; ".join(n)) for e, s, n in zip(entries, split.side, split.notes, strict=True)]
     table += [(entry.path, entry.label, SKIPPED, entry.problem) for entry in listing.entries if entry.problem]
     chosen = {f"preprocess.{name}": value for name, value in settings.flat().items()}
+    chosen |= {f"preprocess.{entry.split}": "given" for entry in entries if entry.split}
     chosen["preprocess.size"] = [rule.height, rule.width]
-    summary = _summary(counts, table, entries, split)
+    summary = _summary(classes, counts, table, entries, split)
     facts = Facts(
         params.dataset, listing.digest(), listing.reading, listing.credit, classes, counts, rule, kind, listing.mirror,
         listing.settings | chosen, summary,
@@ -132,15 +133,19 @@ def _is_grey(pixels: np.ndarray, rows: np.ndarray) -> bool:
 
 
 def _summary(
-    counts: dict[str, list[int]], table: list[tuple[str, str, str, str]], entries: list[Entry], split: Split
+    classes: list[str],
+    counts: dict[str, list[int]],
+    table: list[tuple[str, str, str, str]],
+    entries: list[Entry],
+    split: Split,
 ) -> list[str]:
     sizes = ", ".join(f"{sum(counts[name]):,} {name}" for name in SPLITS)
-    lines = [f"{len(counts[TRAIN])} classes; {sizes} images."]
+    lines = [f"{len(classes):,} classes ({', '.join(classes[:10])}{', ...' * (len(classes) > 10)}); {sizes} images."]
     if split.copies:
         conflicts = sum(len({entries[row].label for row in rows}) > 1 for rows in split.copies)
         lines.append(
-            f"Pictures with exact or near copies: {len(split.copies):,}, each kept on one side; "
-            f"{conflicts:,} of them with conflicting labels."
+            f"Pictures with exact or near copies: {len(split.copies):,} (at most {max(map(len, split.copies))} of one), "
+            f"each kept on one side; {conflicts:,} with conflicting labels."
         )
     if split.repeats:
         lines.append(f"Left out because a given validation or test split repeats them: {split.repeats:,} images.")

@@ -127,7 +127,7 @@ def search(tuned: Mapping[str, Any]) -> Figure:
     importance.invert_yaxis()
     if not tuned["importance"]:
         importance.set(xticks=[], yticks=[])
-        importance.text(0.5, 0.5, "too few trials ran\nto the end to tell", ha="center", va="center", color=GREY)
+        importance.text(0.5, 0.5, "too few trials to tell", ha="center", color=GREY, transform=importance.transAxes)
 
     columns = {name: [trial["values"][name] for trial in trials] for name in trials[0]["values"]}
     heights = []

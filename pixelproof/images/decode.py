@@ -97,6 +97,8 @@ def _from_array(array: np.ndarray, rule: ImageRule) -> Decoded:
     levels = None
     if array.dtype.kind in "iu" and rule.levels is None and array.min() >= 0 and array.max() <= 255:
         array = array.astype(np.uint8, copy=False)
+    if array.dtype.kind == "f" and rule.levels is None and array.min() >= 0 and array.max() <= 255:
+        rule = replace(rule, levels=(0, 1 if array.max() <= 1 else 255))  # the two scales that floats come in
     if array.dtype != np.uint8:
         array, levels = _to_eight_bits(array, rule)
     size = (array.shape[0], array.shape[1])

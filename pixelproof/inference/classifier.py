@@ -74,6 +74,8 @@ class Classifier:
             from pixelproof.inference.estimator import Estimator
 
             self.probabilities = Estimator.load(self.folder / ESTIMATOR).probabilities
+        elif not (self.folder / LITE).exists():
+            raise UserError(f"{self.folder} is an export for another runtime. Name a model's own folder, or its run.")
         else:
             from pixelproof.inference.lite import LiteModel
 
@@ -97,11 +99,17 @@ class Classifier:
         batches = (sources[span] for span in spans(len(sources), size))
         return [answer for answers in in_parallel(self._predict_some, batches) for answer in answers]
 
+    def _decode(self, source: Source) -> np.ndarray:
+        image, known = decode(source, self.about.rule), self.about.rule.levels
+        if known and image.levels and image.levels[1] - known[0] > 20 * (known[1] - known[0]):
+            raise Unreadable(f"on another scale: it reaches {image.levels[1]:g}, and the training images {known[1]:g}")
+        return image.pixels
+
     def _predict_some(self, sources: list[Source]) -> list[Prediction]:
         pixels, answers = {}, {}
         for at, source in enumerate(sources):
             try:
-                pixels[at] = decode(source, self.about.rule).pixels
+                pixels[at] = self._decode(source)
             except Unreadable as problem:
                 answers[at] = Prediction(None, error=str(problem))
         if pixels:

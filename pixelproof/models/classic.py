@@ -15,7 +15,8 @@ from pixelproof.models.examples import Task
 
 def fit_estimator(task: Task, plan: Params) -> Estimator:
     settings = plan.model
-    shared = {"random_state": plan.seed, "n_jobs": -1, "class_weight": "balanced" if plan.train.class_weights else None}
+    weights = dict(enumerate(task.class_weights(plan.train.class_weights))) if plan.train.class_weights else None
+    shared = {"random_state": plan.seed, "n_jobs": -1, "class_weight": weights}
     if settings.kind == "sgd":
         model = SGDClassifier(alpha=settings.alpha, max_iter=plan.train.epochs, **shared)
     elif settings.kind == "forest":

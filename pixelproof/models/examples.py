@@ -91,6 +91,9 @@ class Task:
         examples = replace(self.train, positions=rows, rows=rows, labels=labels)
         return Task(self.facts, self.train, examples, self.embedded and self.embedded.plain(rows, labels))
 
-    def class_weights(self, balanced: bool) -> np.ndarray:
-        counts = np.bincount(self.train.labels, minlength=len(self.facts.classes))
-        return (counts.mean() / np.maximum(counts, 1) if balanced else np.ones(len(counts))).astype(np.float32)
+    def class_weights(self, mode: bool | str) -> np.ndarray:
+        """Full balance costs plain accuracy, so "partial" only lifts rare classes to a fifth of the largest."""
+        counts = np.maximum(np.bincount(self.train.labels, minlength=len(self.facts.classes)), 1)
+        share = 0.2 if mode == "partial" else float(mode)
+        weights = np.maximum(1, share * counts.max() / counts)
+        return (weights / np.average(weights, weights=counts)).astype(np.float32)

@@ -25,10 +25,10 @@ class Fitted:
     seen: Progress | None = None
     chosen: dict[str, Any] = field(default_factory=dict)  # settings that only the fit could settle
 
-    def calibrated(self, task: Task, balanced: bool = False) -> tuple[float, float]:
+    def calibrated(self, task: Task, class_weights: bool | str = False) -> tuple[float, float]:
         """The temperature, and the validation loss with it."""
         labels = task.validation.labels
-        return calibrate(self.logits(task), labels, task.class_weights(balanced)[labels])
+        return calibrate(self.logits(task), labels, task.class_weights(class_weights)[labels])
 
 
 def fit(task: Task, plan: Params, watch: Watch) -> Fitted:

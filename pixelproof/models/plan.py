@@ -32,7 +32,9 @@ def make_plan(params: Params, task: Task, policy: Mapping[str, Any], tuned: Mapp
             f"params.yaml: train.wanted_precision and train.wanted_recall need two classes, and there are "
             f"{len(facts.classes)}. Set preprocess.positive to the class that matters."
         )
-    plan = params.settle(tuned).settle({"model.kind": kind, "train.class_weights": facts.imbalance >= 5})
+    plan = params.settle(tuned).settle(
+        {"model.kind": kind, "train.class_weights": "partial" if facts.imbalance > 5 else False}
+    )
     plan = plan.settle(_defaults(kind, plan, task))
     if kind == "cnn" and plan.train.epochs < 8:  # too few epochs to overfit, so shifts would only slow learning
         plan = plan.settle({"augment.shift": 0.0})

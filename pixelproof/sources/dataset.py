@@ -10,19 +10,23 @@ import numpy as np
 
 from pixelproof.core.arrays import spans
 from pixelproof.core.console import progress
-from pixelproof.core.errors import UserError, suggest
+from pixelproof.core.errors import UserError
 from pixelproof.core.files import file_digest
 from pixelproof.core.machine import in_parallel
 from pixelproof.core.settings import AUTO, FetchSettings
-from pixelproof.sources import folders, tables
+from pixelproof.sources import folders
+from pixelproof.sources.archives import is_archive
 from pixelproof.sources.cards import Card, locate, read_card
+from pixelproof.sources.columns import add_splits_and_groups, labelled_by_table
 from pixelproof.sources.listing import TEST, TRAIN, VALIDATION, Entry, Listing, folded
 from pixelproof.sources.pixels import array_entries, find_arrays, load_images
+from pixelproof.sources.tables import Table, open_tables
 from pixelproof.sources.tree import TABLE_SUFFIXES, Tree, find_files, images_in
 
 
 def list_dataset(dataset: str, settings: FetchSettings) -> Listing:
     tree, images, arrays = _contents(dataset)
+    _refuse_linked_folders(dataset, tree)
     card = read_card(dataset) or Card(sklearn="digits")
     if arrays:
         entries, reading = array_entries(arrays, card.classes), "arrays of pixels"
@@ -30,7 +34,7 @@ def list_dataset(dataset: str, settings: FetchSettings) -> Listing:
         entries, reading = _read_layout(dataset, tree, images, settings)
         _add_hashes(entries, tree)
     if settings.group_pattern:
-        _add_groups(entries, settings.group_pattern)
+        reading += _add_groups(entries, settings.group_pattern)
     _unify_labels(entries)
     given = {f"fetch.{name}": value for name, value in settings.flat().items() if value not in (AUTO, None)}
     return Listing(reading + _settle_given_splits(entries), entries, card.mirror, card.credit, given)
@@ -58,59 +62,64 @@ def _contents(dataset: str) -> tuple[Tree, list[str], Path | None]:
     return tree, images, arrays
 
 
+def _refuse_linked_folders(dataset: str, tree: Tree) -> None:
+    """DVC follows links to files, but not to folders, so it would miss changes there and keep a stale model."""
+    root = Path(dataset)
+    for folder in sorted(
+        {parent for name in {name.rpartition("/")[0] for name in tree} for parent in Path(name, "_").parents}
+    ):
+        if (
+            folder.parts
+            and (root / folder).is_symlink()
+            and not (root / folder).resolve().is_relative_to(root.resolve())
+        ):
+            raise UserError(
+                f"{root / folder} is a link to a folder elsewhere, where DVC would not notice changes. "
+                "Make it a real folder, with the images or with links to them (`cp -rs` makes those)."
+            )
+
+
 def _read_layout(dataset: str, tree: Tree, images: list[str], settings: FetchSettings) -> tuple[list[Entry], str]:
     places, layout = folders.places_of(images), settings.layout
     by_folder = folders.labelled_by_folder(images, places) if folders.has_class_folders(places) else None
     wants_table = layout == "table" or settings.table != AUTO or settings.label_column != AUTO
-    if layout == AUTO or wants_table:
-        try:
-            entries, reading = _read_tables(tree, images, settings)
-        except UserError as error:
-            hint = "\nTo ignore the table and take labels from the folders, set fetch.layout to folders."
+    tables: list[Table] = []
+    try:
+        tables = open_tables(tree, images, settings)
+        entries, reading = labelled_by_table(tables, images, settings) if layout in (AUTO, "table") else ([], "")
+    except UserError as error:
+        if layout in (AUTO, "table") or wants_table:
+            hint = "\nTo take the labels from the folders instead, set fetch.layout to folders."
             raise UserError(f"{error}{hint if by_folder else ''}") from None
-        if entries and (wants_table or not by_folder or _agree(entries, by_folder, reading)):
-            for entry in entries:
-                entry.split = entry.split or places.get(entry.path, ("",))[0]
-            return entries, f"labels from {reading}"
-        if wants_table:
-            raise UserError(f"No table in {dataset} has a column of its images' names and one of labels. Add one.")
-    if settings.group_column not in (AUTO, None):
-        raise UserError(f"params.yaml: fetch.group_column is set, but no table gives the labels of {dataset}.")
-    if layout == "folders" or (layout == AUTO and by_folder):
+        entries = []
+
+    if entries and (wants_table or not by_folder or _agree(entries, by_folder, reading)):
+        reading = f"labels from {reading}"
+        for entry in entries:
+            entry.split = places.get(entry.path, ("",))[0]
+    elif layout == "folders" or (layout == AUTO and by_folder):
         if layout == AUTO:
             folders.refuse_two_readings(places)
-        return by_folder or folders.labelled_by_folder(images, places), "a folder for each class"
-    entries = folders.labelled_by_name(images, places)
-    if len({folded(entry.label) for entry in entries if entry.label}) < 2:
-        if unused := [name for name in tree if name.lower().endswith(TABLE_SUFFIXES)]:
-            raise UserError(
-                f"{dataset}: the images have no labels, since {unused[0]} lacks rows with an image's name in one "
-                "column and its label in another. Fill those in."
-            )
-        raise UserError(
-            f"{dataset} has images of a single class, or without labels. A classifier needs at least two classes: "
-            "put each in a folder of its own, or add a table such as labels.csv with columns file and label."
+        entries, reading = by_folder or folders.labelled_by_folder(images, places), "a folder for each class"
+    else:
+        entries, reading = folders.labelled_by_name(images, places), "labels from the file names"
+        if layout == "table" or len({folded(entry.label) for entry in entries if entry.label}) < 2:
+            raise UserError(_without_labels(dataset, tree))
+    reading += add_splits_and_groups(entries, tables, settings)
+    closed = [name for name in tree if is_archive(name)]
+    return entries, reading + (f"; not opened, since images lie beside: {', '.join(closed[:5])}" if closed else "")
+
+
+def _without_labels(dataset: str, tree: Tree) -> str:
+    if tables := [name for name in tree if name.lower().endswith(TABLE_SUFFIXES)]:
+        return (
+            f"{dataset}: the images have no labels, since {tables[0]} lacks rows with an image's name in one "
+            "column and its label in another. Fill those in."
         )
-    return entries, "labels from the file names"
-
-
-def _read_tables(tree: Tree, images: list[str], settings: FetchSettings) -> tuple[list[Entry], str]:
-    names = [name for name in tree if name.lower().endswith(TABLE_SUFFIXES) and "submission" not in name.lower()]
-    if settings.table != AUTO:
-        if settings.table not in tree:
-            raise UserError(f"params.yaml: fetch.table {settings.table} is not there. {suggest(settings.table, names)}")
-        names = [settings.table]
-    index = tables.FileIndex(images if names else [])
-    opened = (tables.open_table(name, tree[name], index, settings) for name in names)
-    read = {table.name: tables.table_entries(table, index, settings) for table in opened if table}
-    read = {name: result for name, result in read.items() if result[0]}
-    if not read:
-        return [], ""
-    mentions = Counter(path for entries, _ in read.values() for path in {entry.path for entry in entries})
-    if sum(count > 1 for count in mentions.values()) > len(mentions) / 4:
-        raise UserError(f"{' and '.join(read)} describe the same images. Set fetch.table in params.yaml to one.")
-    rows = [entry for entries, _ in read.values() for entry in entries]
-    return tables.one_entry_each(rows, images, ", ".join(read)), " and ".join(words for _, words in read.values())
+    return (
+        f"{dataset} has images of a single class, or without labels. A classifier needs at least two classes: "
+        "put each in a folder of its own, or add a table such as labels.csv with columns file and label."
+    )
 
 
 def _agree(by_table: list[Entry], by_folder: list[Entry], reading: str) -> bool:
@@ -139,25 +148,38 @@ def _add_hashes(entries: list[Entry], tree: Tree) -> None:
             bar.update(count)
 
 
-def _add_groups(entries: list[Entry], pattern: str) -> None:
+def _add_groups(entries: list[Entry], pattern: str) -> str:
     """The pattern is tried on the file's name, then on its whole path."""
     usable = [entry for entry in entries if not entry.problem]
     for entry in usable:
         if match := re.search(pattern, entry.path.rpartition("/")[2]) or re.search(pattern, entry.path):
             entry.group = folded(match[(match.lastindex and 1) or 0] or "")
-    if usable and not any(entry.group for entry in usable):
+    missed = [entry.path for entry in usable if not entry.group]
+    if len(missed) > len(usable) / 2:
         raise UserError(
-            f"params.yaml: fetch.group_pattern {pattern} fits no name, such as {usable[0].path}. Correct it."
+            f"params.yaml: fetch.group_pattern {pattern} misses {len(missed):,} of {len(usable):,} names, such as "
+            f"{missed[0]}, so those could leak across the split. Correct it."
         )
+    return ", grouped by name" + (f" (but for {len(missed):,}, such as {missed[0]})" if missed else "")
 
 
 def _unify_labels(entries: list[Entry]) -> None:
     """Spell each class as most of its training images do."""
     counts = Counter((entry.split not in ("", TRAIN), entry.label) for entry in entries)
+    training = {label for held, label in counts if not held}
+
+    def key(label: str) -> str:
+        """`A` beside `a` are two letters, while `1.0` beside `1` is one number."""
+        return (
+            label
+            if len(label) == 1 and {label.lower(), label.upper()} <= training
+            else re.sub(r"^(\d+)\.0$", r"\1", folded(label))
+        )
+
     spelling: dict[str, str] = {}
-    for _, label in sorted(counts, key=lambda key: (key[0], -counts[key], key[1])):
-        spelling.setdefault(folded(label), unicodedata.normalize("NFC", label).strip())
-    unified = {label: spelling[folded(label)] for _, label in counts}
+    for _, label in sorted(counts, key=lambda pair: (pair[0], -counts[pair], pair[1])):
+        spelling.setdefault(key(label), unicodedata.normalize("NFC", label).strip())
+    unified = {label: spelling[key(label)] for _, label in counts}
     for entry in entries:
         entry.label = unified[entry.label]
 

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from pixelproof.core.errors import UserError
 from pixelproof.sources.archives import SUFFIXES
-from pixelproof.sources.listing import TEST, TRAIN, Entry, folded, split_named
+from pixelproof.sources.listing import TEST, TRAIN, Entry, folded, split_named, words_of
 
 _NUMBERED = re.compile(r"(.*?[^\W\d_].*?)[\s._(-]*\d+\)?")
 _DOTTED = re.compile(r"([^\W\d]+)\.\d+\.\w+")
@@ -56,7 +56,12 @@ def _are_splits(folders: Collection[list[str]], depth: int) -> bool:
         return False
     if depth:
         return "" not in splits
-    return "" not in splits or any(len(parts) > 1 and split_named(parts[0]) == TRAIN for parts in folders)
+    # Among other folders, splits must be named alike, as `seg_train` and `seg_test` are and `test_tube` is not.
+    alike = (
+        len({tuple(word for word in words_of(name) if not split_named(word)) for name in names if split_named(name)})
+        == 1
+    )
+    return "" not in splits or (alike and any(len(parts) > 1 and split_named(parts[0]) == TRAIN for parts in folders))
 
 
 def has_class_folders(places: dict[str, Place]) -> bool:

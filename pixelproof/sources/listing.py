@@ -11,7 +11,7 @@ from pixelproof.core.files import digest, read_json, write_json
 
 TRAIN, VALIDATION, TEST, SKIPPED = "train", "validation", "test", "skipped"
 _SPLIT_WORDS = {"train": TRAIN, "training": TRAIN, "test": TEST, "testing": TEST}
-_SPLIT_WORDS |= dict.fromkeys(("val", "valid", "validation"), VALIDATION)
+_SPLIT_WORDS |= dict.fromkeys(("val", "valid", "validation", "dev", "eval"), VALIDATION)
 
 
 @dataclass
@@ -52,5 +52,10 @@ def folded(name: str) -> str:
 @lru_cache(maxsize=4096)
 def split_named(name: str) -> str:
     """The split that a name such as `Train`, `seg_test` or `valid.csv` stands for, or nothing."""
-    splits = {_SPLIT_WORDS[word] for word in re.findall("[a-z]+", name.lower()) if word in _SPLIT_WORDS}
-    return splits.pop() if len(splits) == 1 else ""
+    splits = {_SPLIT_WORDS[word] for word in words_of(name) if word in _SPLIT_WORDS}
+    return TRAIN if splits == {TRAIN, VALIDATION} else splits.pop() if len(splits) == 1 else ""
+
+
+def words_of(name: str) -> list[str]:
+    """Also the parts of `TrainSet` and of `testdata`."""
+    return re.findall("[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z]|(?:set|data|val)\b)(?<!\be)", " ", name).lower())

@@ -48,7 +48,9 @@ def load_images(path: Path) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     try:
         arrays = map_arrays(path)
     except (zipfile.BadZipFile, ValueError, EOFError) as error:
-        raise UserError(f"{path} is not a readable .npz ({error}). Save it again with numpy.savez.") from None
+        raise UserError(
+            f"{path} is not a readable .npz ({error}). Save it again with numpy.savez, with text labels as .astype(str)."
+        ) from None
     names = {name.lower(): name for name in arrays}
     if not {"x_train", "y_train"} <= names.keys():
         raise UserError(f"{path} holds {', '.join(arrays)}, but it needs x_train and y_train. Save it with those keys.")
@@ -66,7 +68,7 @@ def load_images(path: Path) -> dict[str, tuple[np.ndarray, np.ndarray]]:
 def array_entries(path: Path, classes: list[str]) -> list[Entry]:
     names, entries = {str(number): name for number, name in enumerate(classes)}, []
     for key, (images, labels) in load_images(path).items():
-        texts = [f"{label:g}" for label in labels] if labels.dtype.kind == "f" else labels.astype(str).tolist()
+        texts = [f"{label:.15g}" for label in labels] if labels.dtype.kind == "f" else labels.astype(str).tolist()
         missing = ("", "nan") if labels.dtype.kind == "f" else ("",)
         for row, label in enumerate(texts):
             entry = Entry(f"{key}/{row}", names.get(label, label), split_named(key))

@@ -1,21 +1,18 @@
-"""Read labels from a table that lies beside the images."""
+"""Find the tables that lie beside the images, and the image that each row is about."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PureWindowsPath
 
 from pixelproof.core.errors import UserError, suggest
 from pixelproof.core.settings import AUTO, FetchSettings
 from pixelproof.sources.cells import column_key, read_cells
-from pixelproof.sources.listing import Entry, folded, split_named
-from pixelproof.sources.tree import IMAGE_SUFFIXES
+from pixelproof.sources.listing import TRAIN, folded, split_named
+from pixelproof.sources.tree import IMAGE_SUFFIXES, TABLE_SUFFIXES, Tree
 
 LABEL_NAMES = {"label", "labels", "class", "classname", "category", "target", "y", "breed", "species", "diagnosis"}
 _FILE_NAMES = {"file", "filename", "filepath", "path", "image", "imageid", "imagename", "imagepath", "img", "id"}
-_GROUP_NAMES = {name + end for name in ("group", "patient", "subject", "video", "lesion") for end in ("", "id")}
-_SPLIT_NAMES = {"split", "set", "subset", "usage", "dataset", "partition"}
 _INDEX_NAMES = {"", "index", "unnamed0", "row", "no"}
-_HOT = {"1": True, "1.0": True, "1,0": True, "true": True, "0": False, "0.0": False, "0,0": False, "false": False}
 
 
 class FileIndex:
@@ -48,6 +45,7 @@ class Table:
     header: list[str]
     rows: list[list[str]]
     file_column: int
+    index: FileIndex
 
     def values(self, column: int) -> list[str]:
         return [row[column] for row in self.rows]
@@ -60,8 +58,40 @@ class Table:
             raise UserError(f"params.yaml: {setting} is {name}, which {self.name} lacks. {suggest(name, self.header)}")
         return found[0]
 
+    def files(self, splits: list[str]) -> list[list[str]]:
+        """The images that each row may mean, given the split that it is in."""
+        home, cells = self.name.rpartition("/")[0], self.values(self.file_column)
+        found = [self.index.find(cell) for cell in cells]
+        # If the table's folders are the real ones, a row for siteB/7.png is not about siteA/7.png.
+        fitting = [
+            [path for path in files if _folder(cell) in ("", _folder(path))]
+            for cell, files in zip(cells, found, strict=True)
+        ]
+        if any(_folder(cell) and files for cell, files in zip(cells, fitting, strict=True)):
+            found = fitting
+        for at, split in enumerate(splits):  # train/7.png and test/7.png
+            near = [path for path in found[at] if path.startswith(f"{home}/")] or found[at]
+            found[at] = [path for path in near if split and split in map(split_named, path.split("/")[:-1])] or near
+        return found
 
-def open_table(name: str, file: str, index: FileIndex, settings: FetchSettings) -> Table | None:
+
+def _folder(path: str) -> str:
+    return folded(PureWindowsPath(path).parent.name)
+
+
+def open_tables(tree: Tree, images: list[str], settings: FetchSettings) -> list[Table]:
+    """Those about training images come first."""
+    names = [name for name in tree if name.lower().endswith(TABLE_SUFFIXES) and "submission" not in name.lower()]
+    if settings.table != AUTO:
+        if settings.table not in tree:
+            raise UserError(f"params.yaml: fetch.table {settings.table} is not there. {suggest(settings.table, names)}")
+        names = [settings.table]
+    index = FileIndex(images if names else [])
+    opened = (_open_table(name, tree[name], index, settings) for name in names)
+    return sorted(filter(None, opened), key=lambda table: split_named(table.name) not in ("", TRAIN))
+
+
+def _open_table(name: str, file: str, index: FileIndex, settings: FetchSettings) -> Table | None:
     """The table below its header, or None if none of its columns names the images."""
     rows = list(read_cells(Path(file)))
     width = max(map(len, rows), default=0)
@@ -83,7 +113,7 @@ def open_table(name: str, file: str, index: FileIndex, settings: FetchSettings) 
     below = rows.index(header) + 1 if header in rows else 0
     body = [row for row in rows[below:first] if sum(map(bool, row)) > 1] + rows[first:]  # without a title
     body = [row + [""] * (len(header) - len(row)) for row in body]
-    table = Table(name, header, [row for row in body if row != header], fitting[0])
+    table = Table(name, header, [row for row in body if row != header], fitting[0], index)
     if settings.file_column != AUTO:
         table.file_column = table.column(settings.file_column, "fetch.file_column")
     elif len(fitting) > 1:
@@ -110,81 +140,3 @@ def _likeliest_file_column(table: Table, fitting: list[int], index: FileIndex) -
         names = " and ".join(repr(table.header[column]) for column in fitting)
         raise UserError(f"{table.name}: both {names} could name the images. Set fetch.file_column in params.yaml.")
     return plausible[0]
-
-
-def table_entries(table: Table, index: FileIndex, settings: FetchSettings) -> tuple[list[Entry], str]:
-    """An entry for each row and the reading in words; or nothing, if the table has no labels."""
-    split = next((c for c in table.named(_SPLIT_NAMES) if all(split_named(v) for v in table.values(c) if v)), None)
-    group = _group_column(table, settings)
-    labels, reading = _labels(table, settings, taken={table.file_column, split, group})
-    if not any(labels):
-        return [], ""
-    table_split, entries = split_named(PurePosixPath(table.name).stem), []
-    for row, row_labels in zip(table.rows, labels, strict=True):
-        cell, given = row[table.file_column], table_split if split is None else split_named(row[split])
-        files = index.find(cell)
-        if len(files) > 1:  # train/7.png and test/7.png
-            files = [path for path in files if given and given in map(split_named, path.split("/")[:-1])] or files
-        problem = "" if len(files) == 1 else f"fits {len(files)} files" if files else "no such image"
-        path = f"{table.name}: {cell}" if problem else files[0]
-        for label in row_labels or [""]:
-            name = "" if group is None else folded(row[group])
-            entries.append(Entry(path, label, given, name, problem=problem or ("" if label else "an empty label")))
-    grouped = "" if group is None else f", grouped by {table.header[group]!r}"
-    return entries, f"{reading} of {table.name}{grouped}"
-
-
-def _group_column(table: Table, settings: FetchSettings) -> int | None:
-    if settings.group_column != AUTO:
-        return None if settings.group_column is None else table.column(settings.group_column, "fetch.group_column")
-    # A "group" with a handful of values is a category, like an age group.
-    columns = [c for c in table.named(_GROUP_NAMES) if len(table.header) > 2 and len(set(table.values(c))) >= 8]
-    return min(columns, key=lambda column: len(set(table.values(column))), default=None)
-
-
-def _labels(table: Table, settings: FetchSettings, taken: set[int | None]) -> tuple[list[list[str]], str]:
-    if settings.label_column != AUTO:
-        columns = [table.column(settings.label_column, "fetch.label_column")]
-    else:
-        free = [column for column in range(len(table.header)) if column not in taken and any(table.values(column))]
-        repeating = [column for column in free if len(set(table.values(column))) < len(table.rows)]
-        columns = [column for column in table.named(LABEL_NAMES) if column in free] or repeating
-    if len(columns) > 1 and all(cell.lower() in _HOT for c in columns for cell in table.values(c) if cell):
-        hot = [[table.header[column] for column in columns if _HOT.get(row[column].lower())] for row in table.rows]
-        return hot, "the one-hot columns"
-    if len(columns) > 1:
-        names = ", ".join(repr(table.header[column]) for column in columns)
-        raise UserError(f"{table.name}: any of {names} could hold the labels. Set fetch.label_column in params.yaml.")
-    if not columns:
-        return [], ""
-    return [[cell] if cell else [] for cell in table.values(columns[0])], f"column {table.header[columns[0]]!r}"
-
-
-def one_entry_each(entries: list[Entry], images: list[str], tables: str) -> list[Entry]:
-    """Join the rows that name one file, and add the files that have no row."""
-    rows: dict[str, list[Entry]] = defaultdict(list)
-    for entry in entries:
-        rows[entry.path].append(entry)
-    joined, several = [], 0
-    for same in rows.values():
-        entry = max(same, key=lambda row: (not row.problem, row.split == "test", row.split == "validation"))
-        if len(labels := {folded(row.label) for row in same if row.label}) > 1:
-            entry.problem = f"has several labels: {', '.join(sorted(labels))}"
-            several += 1
-        joined.append(entry)
-    if several > len(rows) / 4 or _are_label_lists({entry.label for entry in entries}):
-        raise UserError(
-            f"{tables} gives many images more than one label, and multi-label data is not supported. "
-            "Give each image one label, or set fetch.label_column to a column that does."
-        )
-    return joined + [Entry(path, problem="no row in the table") for path in images if path not in rows]
-
-
-def _are_label_lists(labels: set[str]) -> bool:
-    """Whether many labels, like `cat|dog`, are made of other labels."""
-    lists = [label for label in labels for mark in "|;, " if mark in label and _parts(label, mark) <= labels]
-    return len(lists) > max(1, len(labels) / 4)
-
-
-def _parts(label: str, mark: str) -> set[str]:
-    return {part.strip() for part in label.split(mark)}

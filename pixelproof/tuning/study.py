@@ -61,11 +61,15 @@ def summary(trial: FrozenTrial) -> dict[str, Any]:
 
 
 def importances(trials: list[FrozenTrial]) -> dict[str, float]:
-    complete = [trial for trial in trials if trial.state == TrialState.COMPLETE and trial.params]
-    if len(complete) < 3:
+    """A trial that was stopped early counts as worse than any that ran to its end."""
+    searched = [(trial, summary(trial)["loss"]) for trial in trials if trial.params]
+    losses = [loss for _, loss in searched if loss is not None]
+    if len(searched) < 4 or not losses:
         return {}
     study = optuna.create_study()
-    study.add_trials(complete)
+    for trial, loss in searched:
+        value = max(losses) + 1 + trial.number if loss is None else loss
+        study.add_trial(optuna.create_trial(params=trial.params, distributions=trial.distributions, value=value))
     with warnings.catch_warnings(action="ignore"):
         evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=0.34)
         return optuna.importance.get_param_importances(study, evaluator=evaluator)
