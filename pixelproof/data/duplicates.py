@@ -15,8 +15,8 @@ from pixelproof.core.machine import in_parallel
 FREQUENCIES = 10
 SORTS, NEIGHBOURS = 32, 12
 # How far apart two shapes may be (1 - cosine). Drawings on a plain ground look alike, so they get less room.
-PHOTO_TOLERANCE, DRAWING_TOLERANCE, TINY_TOLERANCE = 0.03, 0.002, 0.0005
-MAX_LEFTOVER = 4  # grey levels
+PHOTO_TOLERANCE, DRAWING_TOLERANCE, TINY_TOLERANCE = 0.035, 0.002, 0.0005
+MAX_LEFTOVER = 7  # grey levels
 
 
 @dataclass
@@ -99,5 +99,7 @@ def _match(prints: Fingerprints, first: np.ndarray, second: np.ndarray) -> np.nd
     # A frame that two pictures share can outweigh what is in it. What is left over after the best fit then tells.
     x, y = prints.coarse[first], prints.coarse[second]
     xx, yy, xy = (np.einsum("nd,nd->n", *pair) for pair in ((x, x), (y, y), (x, y)))
-    alike &= (xx * yy - xy**2) <= MAX_LEFTOVER**2 * np.maximum(xx, yy)
-    return alike & (distance <= np.maximum(prints.tolerance[first], prints.tolerance[second]))
+    leftover = np.sqrt(np.maximum(xx * yy - xy**2, 0) / (np.maximum(xx, yy) + 1e-9))
+    # Recompression moves the shape and brightening leaves something over, but a copy does not do much of both.
+    tolerance = np.maximum(prints.tolerance[first], prints.tolerance[second])
+    return alike & (distance / tolerance + leftover / MAX_LEFTOVER <= 1)

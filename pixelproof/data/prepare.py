@@ -144,7 +144,7 @@ def _summary(
     if split.copies:
         conflicts = sum(len({entries[row].label for row in rows}) > 1 for rows in split.copies)
         lines.append(
-            f"Pictures with exact or near copies: {len(split.copies):,} (at most {max(map(len, split.copies))} of one), "
+            f"Pictures with exact or near copies: {len(split.copies):,} (up to {max(map(len, split.copies))} each), "
             f"each kept on one side; {conflicts:,} with conflicting labels."
         )
     if split.repeats:

@@ -153,7 +153,7 @@ def _add_groups(entries: list[Entry], pattern: str) -> str:
     usable = [entry for entry in entries if not entry.problem]
     for entry in usable:
         if match := re.search(pattern, entry.path.rpartition("/")[2]) or re.search(pattern, entry.path):
-            entry.group = folded(match[(match.lastindex and 1) or 0] or "")
+            entry.group = folded(match[1 if match.lastindex else 0] or "")
     missed = [entry.path for entry in usable if not entry.group]
     if len(missed) > len(usable) / 2:
         raise UserError(

@@ -49,7 +49,7 @@ def load_images(path: Path) -> dict[str, tuple[np.ndarray, np.ndarray]]:
         arrays = map_arrays(path)
     except (zipfile.BadZipFile, ValueError, EOFError) as error:
         raise UserError(
-            f"{path} is not a readable .npz ({error}). Save it again with numpy.savez, with text labels as .astype(str)."
+            f"{path} is not a readable .npz ({error}). Save it with numpy.savez, and text labels as .astype(str)."
         ) from None
     names = {name.lower(): name for name in arrays}
     if not {"x_train", "y_train"} <= names.keys():
