@@ -71,9 +71,14 @@ def check_export(
 ) -> list[float]:
     folder.mkdir()
     shutil.copyfile(model.folder / DESCRIPTION, folder / DESCRIPTION)
-    with muted():
-        run = export(model.folder, folder)
-        run(pixels[:1])
+    try:
+        with muted():
+            run = export(model.folder, folder)
+            run(pixels[:1])
+    except OSError:
+        raise
+    except Exception as error:  # a converter that lacks one of a custom model's layers, as a rule
+        raise Disagrees(f"it does not convert or run ({str(error)[:200]}). Choose another format.") from None
     start = time.perf_counter()
     answers = np.concatenate([run(image[None]) for image in pixels])
     milliseconds = 1000 * (time.perf_counter() - start) / len(pixels)

@@ -29,7 +29,8 @@ matplotlib.rcParams.update(
         "axes.titlelocation": "left",
         "axes.titleweight": "bold",
         "axes.titlesize": 10,
-        "axes.titley": 1.02,  # fixed, which spares a pass of measuring text
+        "axes.titlepad": 9,
+        "axes.titley": 1,  # fixed, which spares a pass of measuring text
         "legend.frameon": False,
     }
 )

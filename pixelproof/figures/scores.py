@@ -96,7 +96,7 @@ def thresholds(curve: Curve, positive: str, threshold: float | None, origin: str
     trade.plot(curve.thresholds, curve.recall, color=GREEN, label="recall")
     trade.axvline(threshold, color=ORANGE, ls="--", label=f"threshold {threshold:.3f}")
     trade.set(title=f"By threshold, for {short(positive)}", xlabel="threshold", xlim=(0, 1), ylim=(0, 1.02))
-    trade.legend(loc="lower center")
+    trade.legend(loc="lower center", frameon=True, edgecolor="none", framealpha=1)
     together.plot(curve.recall, curve.precision, color=BLUE, drawstyle="steps-pre")
     used = np.flatnonzero(curve.thresholds >= threshold)[-1:]
     together.plot(curve.recall[used], curve.precision[used], "o", color=ORANGE)

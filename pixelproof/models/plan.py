@@ -36,6 +36,10 @@ def make_plan(params: Params, task: Task, policy: Mapping[str, Any], tuned: Mapp
         {"model.kind": kind, "train.class_weights": "partial" if facts.imbalance > 5 else False}
     )
     plan = plan.settle(_defaults(kind, plan, task))
+    if kind in ("plain_cnn", "mlp") and params.dropout != AUTO:
+        layers = plan.model.head + (plan.model.block if kind == "plain_cnn" else [])
+        if "dropout" not in layers:
+            raise UserError("params.yaml: dropout is set, but no layer is a bare `dropout`. Add one to model.head.")
     if kind == "cnn" and plan.train.epochs < 8:  # too few epochs to overfit, so shifts would only slow learning
         plan = plan.settle({"augment.shift": 0.0})
     plan = plan.settle(policy)

@@ -3,6 +3,7 @@
 import os
 import time
 import warnings
+from datetime import datetime, timedelta
 from typing import Any
 
 import optuna
@@ -45,11 +46,18 @@ def counted_trials(study: optuna.Study) -> list[FrozenTrial]:
     optuna.storages.fail_stale_trials(study)
     trials = []
     for trial in study.get_trials(deepcopy=False):
-        if trial.state == TrialState.RUNNING and has_died(trial.user_attrs.get("process", "")):
+        if trial.state == TrialState.RUNNING and _is_abandoned(trial):
             study.tell(trial.number, state=TrialState.FAIL, skip_if_finished=True)
         elif trial.state != TrialState.FAIL or trial.user_attrs.get("diverged"):
             trials.append(trial)
     return trials
+
+
+def _is_abandoned(trial: FrozenTrial) -> bool:
+    if process := trial.user_attrs.get("process"):
+        return has_died(process)
+    # Killed before it could sign, or send a heartbeat.
+    return datetime.now() - (trial.datetime_start or datetime.min) > timedelta(seconds=20)
 
 
 def summary(trial: FrozenTrial) -> dict[str, Any]:
