@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import backbones, reading, trust, using
+from benchmarks import backbones, reading, scale, trust, using
 from benchmarks.measure import Figures, record, run_peer, timed
 from benchmarks.pipelines import PIPELINES, pipeline
 from benchmarks.table import write_tables
@@ -21,6 +21,8 @@ CASES: dict[str, Callable[[Path], dict[str, Figures]]] = {
     "large-files": reading.large_files,
     "copies": reading.copies,
     "using": using.using,
+    "scale-small": scale.small_images,
+    "scale-photographs": scale.photographs,
     "flips": trust.flipped_labels,
     "search-memory": trust.search_memory,
 }
@@ -29,11 +31,12 @@ CASES: dict[str, Callable[[Path], dict[str, Figures]]] = {
 @click.command()
 @click.argument("data", type=click.Path(exists=True, resolve_path=True, path_type=Path))
 @click.argument("names", nargs=-1)
+@click.option("--machine", required=True, help="A name for this machine. Ratios are taken within one name.")
 @click.option("--runs", default=1)
 @click.option("--peers", type=click.Path(path_type=Path), default=".", help="The folder of the peers' scripts.")
 @click.option("--python", default=sys.executable, help="The Python of the peer's own environment.")
-def main(data: Path, names: tuple[str, ...], runs: int, peers: Path, python: str) -> None:
-    """Measure the last commit on the data sets in DATA, and update docs/benchmarks.md.
+def main(data: Path, names: tuple[str, ...], machine: str, runs: int, peers: Path, python: str) -> None:
+    """Measure the last commit on the data sets in DATA, and update the tables in docs/.
 
     NAMES are cases (by default, all that need no peer); or textbook/cifar10, fastai/SET, autogluon/SET, agreement,
     backbone/NAME or backbone/NAME+fine-tune.
@@ -61,7 +64,7 @@ def main(data: Path, names: tuple[str, ...], runs: int, peers: Path, python: str
             for key, figures in measure(name).items():
                 collected[key].append(figures)
         for key, results in collected.items():
-            record(key, results)
+            record(machine, key, results)
     write_tables()
 
 

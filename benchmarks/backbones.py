@@ -1,22 +1,31 @@
 """Each backbone's validation accuracy and cost, and its agreement with timm and transformers."""
 
-import os
 import subprocess
 import tempfile
+import time
+from contextlib import chdir
 from pathlib import Path
+from statistics import mean
 
 import numpy as np
+from sklearn.metrics import balanced_accuracy_score
 
 from benchmarks.measure import Figures
-from benchmarks.pipelines import fresh_clone
+from benchmarks.pipelines import fresh_clone, run_dvc
 from pixelproof.backbones.catalog import NAMED, find_backbone
 from pixelproof.backbones.embed import Embedder
-from pixelproof.core.arrays import map_arrays
+from pixelproof.core import paths
 from pixelproof.core.errors import UserError
 from pixelproof.core.files import read_json
+from pixelproof.core.params import load_params
+from pixelproof.data.dataset import Dataset
 from pixelproof.images.decode import ImageRule, decode
+from pixelproof.models.examples import Task
+from pixelproof.models.folds import cross_validate, make_folds
+from pixelproof.models.plan import make_plan
+from stages import embed
 
-SETS = ("scenes", "tiles", "ants")
+SETS = ("waste-sample", "grocery-sample", "tiles-sample")
 REFERENCE = """
 import sys, numpy, timm, torch, transformers
 name, folder, path = sys.argv[1:]
@@ -50,41 +59,26 @@ def agreement(data: Path, python: str) -> dict[str, Figures]:
             np.save(path := Path(folder, "array.npy"), pixels)
             subprocess.run([python, "-c", REFERENCE, hub_id, backbone.folder, path], check=True, capture_output=True)
             theirs = np.load(path)
-        model = Embedder(backbone, pixels.shape[1:]).model
-        ours, start = model(pixels)[:, -theirs.shape[1] :], sum(os.times()[:2])
-        model(np.tile(pixels, (5, 1, 1, 1)))
-        cost = round(1000 * (sum(os.times()[:2]) - start) / (5 * len(pixels)), 1)
-        results[f"agreement/{name}"] = {
-            "gap": float(np.abs(ours - theirs).max() / np.abs(theirs).max()),
-            "core_ms": cost,
-        }
+        ours = Embedder(backbone, pixels.shape[1:]).model(pixels)[:, -theirs.shape[1] :]
+        results[f"agreement/{name}"] = {"gap": float(np.abs(ours - theirs).max() / np.abs(theirs).max())}
     return results
 
 
 def validation(data: Path, name: str) -> dict[str, Figures]:
-    """Up to train alone, so that no test image is scored."""
+    """Balanced accuracy out of fold, over the training and validation images. No test image is scored."""
     backbone, _, fine_tune = name.partition("+")
-    settings = {
-        "model.backbone": backbone,
-        "model.fine_tune": bool(fine_tune),
-        "preprocess.test": 0.5,
-        "preprocess.validation": 0.4,
-    }
-    figures, start = {}, sum(os.times()[2:4])
+    settings = {"model.backbone": backbone, "model.fine_tune": bool(fine_tune), "train.folds": 3}
+    figures, seconds = {}, 0.0
     for dataset in SETS:
-        with fresh_clone(data / dataset, settings) as clone:
-            subprocess.run(
-                ["dvc", "repro", "--quiet", "train" if fine_tune else "tune"],
-                cwd=clone,
-                check=True,
-                capture_output=True,
-            )
-            if fine_tune:
-                split = map_arrays(clone / "prepared/split.npz")
-                guesses = map_arrays(clone / "prepared/findings.npz")["validation"].argmax(1)
-                accuracy = (guesses == split["label"][split["split"] == "validation"]).mean()
-            else:
-                tuned = read_json(clone / "prepared/tuned.json")
-                accuracy = tuned["trials"][tuned["best"]]["scores"]["val_accuracy"]
-            figures[dataset] = round(float(accuracy), 3)
-    return {f"backbone/{name}": figures | {"core_seconds": round(sum(os.times()[2:4]) - start)}}
+        with fresh_clone(data / dataset, settings) as clone, chdir(clone):
+            run_dvc(clone, "repro", "augment")
+            params, prepared = load_params(), Dataset.load()
+            Embedder(find_backbone(backbone), prepared.pixels.shape[1:])  # converting is done once for a machine
+            start = time.perf_counter()
+            embed.main(params)
+            task, rows = Task.load(prepared, True), prepared.rows("train", "validation")
+            plan = make_plan(params, task, read_json(paths.POLICY), {})
+            guesses = cross_validate(prepared, task, plan, make_folds(prepared, plan))[rows].argmax(1)
+            seconds += time.perf_counter() - start
+            figures[dataset] = round(balanced_accuracy_score(prepared.label[rows], guesses), 4)
+    return {f"backbone/{name}": figures | {"mean": round(mean(figures.values()), 4), "seconds": round(seconds, 1)}}

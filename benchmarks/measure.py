@@ -14,6 +14,7 @@ import psutil
 
 RESULTS = Path(__file__).with_name("results.json")
 Figures = dict[str, Any]
+Results = dict[str, list[Figures]]  # each case's runs on one machine
 
 
 @dataclass
@@ -56,13 +57,15 @@ def timed(command: Sequence[str | Path], cwd: Path | None = None) -> Timing:
     return Timing(round(time.perf_counter() - start, 2), peak, lines)
 
 
-def load_results() -> dict[str, list[Figures]]:
+def load_results() -> dict[str, Results]:
     return json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
 
 
-def record(name: str, runs: list[Figures]) -> None:
+def record(machine: str, name: str, runs: list[Figures]) -> None:
     print(name, runs, flush=True)
-    RESULTS.write_text(json.dumps(load_results() | {name: runs}, indent=1, sort_keys=True) + "\n")
+    machines = load_results()
+    machines.setdefault(machine, {})[name] = runs
+    RESULTS.write_text(json.dumps(machines, indent=1, sort_keys=True) + "\n")
 
 
 def run_peer(python: str, script: Path, *arguments: str | Path) -> Figures:

@@ -17,11 +17,22 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+SLOW_FILES = ("test_pipeline", "test_month", "test_team", "test_recovery", "test_routes", "test_init")
+
+
+def pytest_collection_modifyitems(items):
+    """The slow files go first, so that the workers end together."""
+    items.sort(key=lambda item: (*SLOW_FILES, item.path.stem).index(item.path.stem))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        for name in ("PIXELPROOF_CACHE", "KERAS_HOME"):
-            patch.setenv(name, str(tmp_path_factory.mktemp("machine")))
+        own = tmp_path_factory.getbasetemp()
+        shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own  # so a backbone is converted once
+        patch.setenv("PIXELPROOF_CACHE", str(shared / "machine"))
+        patch.setenv("KERAS_HOME", str(own / "keras"))
+        patch.setenv("OPENBLAS_NUM_THREADS", "1")  # idle threads spin, and the other worker needs the core
         patch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', os.defpath)}")
         for role in ("AUTHOR", "COMMITTER"):
             patch.setenv(f"GIT_{role}_NAME", "test")

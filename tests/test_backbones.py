@@ -11,8 +11,10 @@ from pixelproof.backbones.embed import Embedder
 from pixelproof.core import paths
 from pixelproof.core.errors import UserError
 from pixelproof.inference.classifier import Classifier
+from pixelproof.models.examples import Examples, Task
 from pixelproof.models.fit import fit
-from pixelproof.models.loop import Watch
+from pixelproof.models.head import Head
+from pixelproof.models.loop import Watch, run_epochs
 from pixelproof.models.train import train_model
 
 
@@ -29,6 +31,20 @@ def test_photographs_get_a_pretrained_model_that_learns_from_ten_images_a_class(
     assert (Classifier(paths.MODEL).probabilities(data.pixels[test]).argmax(1) == data.label[test]).mean() >= 0.95
 
 
+def test_the_head_learns_what_no_linear_layer_can_and_resumes_exactly(tmp_path):
+    data, _, plan = planned(class_folders(tmp_path, "ab", each=5), {"model.kind": "mlp", "lr": 0.01, "dropout": 0})
+    features = np.random.default_rng(0).normal(size=(1200, 4)).astype(np.float32)
+    rows, labels = np.arange(1200), (features[:, 0] * features[:, 1] > 0).astype(int)
+    examples = Examples(features, features[:0], rows, rows, labels)
+    task = Task(data.facts, examples[rows[:1000]], examples[rows[1000:]])
+    head, resumed = Head(task, plan), Head(task, plan.replace({"seed": 1}))
+    assert run_epochs(head, task, plan, Watch()).history[-1]["val_accuracy"] > 0.9
+    resumed.restore(head.state())
+    for learner in (head, resumed):
+        run_epochs(learner, task, plan, Watch())
+    assert (resumed.logits(features) == head.logits(features)).all()
+
+
 def test_added_images_alone_are_decoded_and_embedded(backbone, tmp_path):
     counts = []
     for seed, each in enumerate((6, 1)):
@@ -42,15 +58,16 @@ def test_added_images_alone_are_decoded_and_embedded(backbone, tmp_path):
 
 
 def test_fine_tuning_spares_early_layers_and_batch_norm_and_is_kept_only_if_better(backbone, tmp_path):
-    from pixelproof.networks.backbone import unfreeze_last_blocks, with_head
+    from pixelproof.networks.pretrained import unfreeze_last_blocks, with_head
 
-    model = with_head(backbone("resnet18"), (72, 72, 3), [np.zeros((896, 3)), np.zeros(3)], 0)
+    resnet = backbone("resnet18")
+    values = {"model.backbone": "resnet18", "model.fine_tune": True, "preprocess.size": 72, "lr": 0.3}  # far too high
+    _, task, plan = planned(class_folders(tmp_path, each=30, size=72), values | {"preprocess.validation": 0.3})
+    model = with_head(resnet, (72, 72, 3), Head(task.embedded, plan))
     unfreeze_last_blocks(model)
     names = " ".join(variable.path for variable in model.trainable_variables)
     assert ("stack3" in names, "head" in names, "stack0" in names, "_bn" in names) == (True, True, False, False)
 
-    values = {"model.backbone": "resnet18", "model.fine_tune": True, "preprocess.size": 72, "lr": 0.3}  # far too high
-    _, task, plan = planned(class_folders(tmp_path, each=30, size=72), values | {"preprocess.validation": 0.3})
     fitted, frozen = (fit(task, plan.replace({"model.fine_tune": on}), Watch()) for on in (True, False))
     assert fitted.chosen == {"model.kept": "frozen"}
     assert len(fitted.seen.history) > len(frozen.seen.history)

@@ -15,8 +15,9 @@ from pixelproof.evaluation.assessment import assess, verdict
 from pixelproof.inference.classifier import Classifier
 from pixelproof.models import loop
 from pixelproof.models.fit import fit
+from pixelproof.models.folds import make_folds
 from pixelproof.models.loop import Diverged, Watch
-from pixelproof.models.train import _folds, train_model
+from pixelproof.models.train import train_model
 
 DIGITS = ROOT / "datasets" / "digits.yaml"
 
@@ -147,7 +148,7 @@ def test_cross_validation_is_stratified_keeps_groups_and_is_out_of_fold(tmp_path
         shutil.copy(file, file.with_suffix(".copy.png"))
     values = {"model.kind": "forest", "model.trees": 20, "train.folds": 3}
     data, _, plan = planned(tmp_path, values)
-    folds = _folds(data, plan)
+    folds = make_folds(data, plan)
     assert sorted(np.concatenate(folds)) == data.rows("train", "validation").tolist()
     assert sum(len(set(data.group[fold])) for fold in folds) == len(set(data.group[np.concatenate(folds)]))
     assert np.ptp([np.bincount(data.label[fold]) for fold in folds], axis=0).max() <= 2

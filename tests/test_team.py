@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from helpers import Project, class_folders, free_port, kill_tree
+from helpers import Project, class_folders, free_port, kill_tree, wait_until
 from servers import PROGRAMS, team_servers
 
 
@@ -60,11 +60,11 @@ def test_two_clones_share_data_a_study_runs_and_models(tmp_path, servers):
 
 
 def test_an_outage_does_not_lose_the_model(tmp_path, servers):
-    project = Project.create(tmp_path, {"model.kind": "forest", "model.trees": 1000, "tune.trials": 0})
+    project = Project.create(tmp_path, {"model.kind": "forest", "model.trees": 300, "tune.trials": 0})
     project.env = servers[0]
     process = project.start("dvc", "repro")
-    while not [run for run in project.runs("attributes.status = 'RUNNING'") if "forest" in run.info.run_name]:
-        assert process.poll() is None
+    next(line for line in process.stdout if line.startswith("Training"))
+    wait_until(lambda: any("forest" in run.info.run_name for run in project.runs("attributes.status = 'RUNNING'")))
     kill_tree(servers[1])
     assert "The model and the report are saved" in process.communicate()[0]
     project.env = {}

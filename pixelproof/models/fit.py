@@ -61,9 +61,9 @@ def _fit_pretrained(task: Task, embedded: Task, plan: Params, watch: Watch) -> F
     seen = run_epochs(head, embedded, plan, watch)
 
     def whole_network() -> Any:
-        from pixelproof.networks.backbone import with_head
+        from pixelproof.networks.pretrained import with_head
 
-        return with_head(find_backbone(plan.model.backbone), task.train.originals.shape[1:], head.dense(), plan.dropout)
+        return with_head(find_backbone(plan.model.backbone), task.train.originals.shape[1:], head)
 
     def save(folder: Path, temperature: float) -> str:
         from pixelproof.networks.saving import save_network

@@ -1,4 +1,4 @@
-"""A linear head on embeddings. It is small enough for NumPy, so searching it never waits for TensorFlow."""
+"""A head on embeddings. It is small enough for NumPy, so searching it never waits for TensorFlow."""
 
 import numpy as np
 
@@ -6,16 +6,24 @@ from pixelproof.core.settings import Params
 from pixelproof.models.calibration import softmax
 from pixelproof.models.examples import Task
 
+HIDDEN = 256
+
 
 class Head:
-    """Softmax regression on standardised features, with dropout, by Adam at a rate that falls to zero."""
+    """A linear layer, which suits few images, plus a hidden layer beside it, which gains from many.
+
+    It learns from standardised features, with dropout, by Adam at a rate that falls to zero.
+    """
 
     def __init__(self, task: Task, plan: Params) -> None:
         self.plan, self.class_weights = plan, task.class_weights(plan.train.class_weights)
         self.mean, deviation = task.train.moments((0,))
         self.scale = 1 / (deviation + 0.1 * np.median(deviation) + 1e-6)  # a feature that never fired stays quiet
-        shape = (len(self.mean) + 1, len(self.class_weights))  # the last row is the bias
-        self.weights, self.momentum, self.variance = np.zeros((3, *shape), np.float32)
+        width, classes = len(self.mean), len(self.class_weights)
+        # The linear kernel, its bias, and the kernels into and out of the hidden layer.
+        shapes = ((width, classes), (classes,), (width, HIDDEN), (HIDDEN, classes))
+        self.weights, self.momenta, self.variances = ([np.zeros(s, np.float32) for s in shapes] for _ in range(3))
+        self.weights[2] += np.random.default_rng(plan.seed).normal(0, width**-0.5, shapes[2])
         self.steps = np.zeros((), int)
 
     def step(
@@ -24,29 +32,37 @@ class Head:
         dropout, smoothing = self.plan.dropout, self.plan.train.label_smoothing
         kept = np.frombuffer(rng.bytes(inputs.size), np.uint8).reshape(inputs.shape) >= round(256 * dropout)
         features = (inputs - self.mean) * (self.scale / (1 - dropout)) * kept
-        logits = features @ self.weights[:-1] + self.weights[-1]
+        logits, hidden = self._forward(features)
         error = softmax(logits) - smoothing / logits.shape[1]
         error[np.arange(len(labels)), labels] -= 1 - smoothing
         error *= self.class_weights[labels, None] / len(labels)
-        gradient = np.vstack([features.T @ error, error.sum(0)])
+        hidden_error = error @ self.weights[3].T * (hidden > 0)
+        gradients = (features.T @ error, error.sum(0), features.T @ hidden_error, hidden.T @ error)
         self.steps += 1
-        self.momentum += 0.1 * (gradient - self.momentum)
-        self.variance += 0.001 * (gradient**2 - self.variance)
         rate = self.plan.lr * (1 - done) * (1 - 0.999 ** int(self.steps)) ** 0.5 / (1 - 0.9 ** int(self.steps))
-        self.weights -= rate * self.momentum / (np.sqrt(self.variance) + 1e-8)
+        for weights, momentum, variance, gradient in zip(
+            self.weights, self.momenta, self.variances, gradients, strict=True
+        ):
+            gradient += 1e-15  # or a dead unit's momentum decays into subnormal numbers, which are very slow
+            momentum += 0.1 * (gradient - momentum)
+            variance += 0.001 * (gradient**2 - variance)
+            weights -= rate * momentum / (np.sqrt(variance) + 1e-8)
         return logits
 
-    def dense(self) -> list[np.ndarray]:
-        """The kernel and bias that do the same to features as they come."""
-        kernel = self.weights[:-1] * self.scale[:, None]
-        return [kernel, self.weights[-1] - self.mean @ kernel]
+    def _forward(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        linear, bias, inward, outward = self.weights
+        hidden = np.maximum(features @ inward, 0)
+        return features @ linear + bias + hidden @ outward, hidden
 
     def logits(self, inputs: np.ndarray) -> np.ndarray:
-        kernel, bias = self.dense()
-        return inputs @ kernel + bias
+        return self._forward((inputs - self.mean) * self.scale)[0]
 
     def state(self) -> list[np.ndarray]:
-        return [array.copy() for array in (self.weights, self.momentum, self.variance, self.steps)]
+        return [array.copy() for array in self._arrays()]
 
     def restore(self, state: list[np.ndarray]) -> None:
-        self.weights, self.momentum, self.variance, self.steps = (array.copy() for array in state)
+        for array, saved in zip(self._arrays(), state, strict=True):
+            array[...] = saved
+
+    def _arrays(self) -> list[np.ndarray]:
+        return [*self.weights, *self.momenta, *self.variances, self.steps]

@@ -66,7 +66,12 @@ def _defaults(kind: str, plan: Params, task: Task) -> dict[str, Any]:
     shared = {"lr": 1e-3, "dropout": 0.25, "filters": [32], "train.optimizer": "adam", "train.label_smoothing": 0.0}
     if kind == "pretrained":
         epochs = max(10, math.ceil(300 / math.ceil(count / 64)))
-        return shared | {"model.backbone": DEFAULT, "train.batch_size": 64, "train.epochs": epochs}
+        return shared | {
+            "model.backbone": DEFAULT,
+            "train.batch_size": 64,
+            "train.epochs": epochs,
+            "train.label_smoothing": 0.2,
+        }
     if kind == "cnn":
         effort = "normal" if plan.train.effort == AUTO else plan.train.effort
         width, epochs = EFFORTS[effort]
@@ -96,7 +101,9 @@ def affordable_trials(plan: Params, task: Task) -> int:
     if kind in SCIKIT_LEARN:
         cost = 2e5 * area * rule.channels * count
     elif task.embedded:
-        cost = plan.train.epochs * count * task.embedded.train.originals.shape[1] * (600 + 20 * len(task.facts.classes))
+        cost = (
+            plan.train.epochs * count * task.embedded.train.originals.shape[1] * (5000 + 20 * len(task.facts.classes))
+        )
     else:
         each = 3000 * area * rule.channels if kind == "mlp" else 120 * plan.filters[0] ** 2 * area
         cost = (

@@ -7,7 +7,6 @@ import numpy as np
 
 from pixelproof.core import paths
 from pixelproof.core.arrays import save_arrays
-from pixelproof.core.console import say
 from pixelproof.core.errors import UserError
 from pixelproof.core.files import atomic
 from pixelproof.core.settings import Params
@@ -16,6 +15,7 @@ from pixelproof.inference.classifier import Classifier, Description, decide
 from pixelproof.models.calibration import calibrate, softmax, threshold_for, unsure_below
 from pixelproof.models.examples import Task
 from pixelproof.models.fit import Fitted, fit
+from pixelproof.models.folds import cross_validate, make_folds
 from pixelproof.models.loop import Epoch, Watch
 
 
@@ -29,7 +29,7 @@ class Outcome:
 
 def train_model(data: Dataset, task: Task, plan: Params, watch: Watch, name: str) -> Outcome:
     """Writes the model, and what training found out about the training and validation images."""
-    folds = _folds(data, plan)
+    folds = make_folds(data, plan)
     fitted = fit(task, plan, watch)
     labels, logits = task.validation.labels, fitted.logits(task)
     temperature = calibrate(logits, labels)[0]
@@ -54,7 +54,7 @@ def train_model(data: Dataset, task: Task, plan: Params, watch: Watch, name: str
     rows = data.rows("train", "validation")
     findings = {"validation": validation.astype(np.float32), "margin": _margins(fitted, task, data, rows)}
     if folds:
-        findings["out_of_fold"] = _cross_validate(data, task, plan, folds)[rows]
+        findings["out_of_fold"] = cross_validate(data, task, plan, folds)[rows]
     save_arrays(paths.FINDINGS, **findings)
     chosen = fitted.chosen | {
         "model.temperature": temperature,
@@ -84,34 +84,3 @@ def _margins(fitted: Fitted, task: Task, data: Dataset, rows: np.ndarray) -> np.
     given = probabilities[np.arange(len(rows)), labels]
     probabilities[np.arange(len(rows)), labels] = 0
     return (given - probabilities.max(1)).astype(np.float32)
-
-
-def _folds(data: Dataset, plan: Params) -> list[np.ndarray]:
-    """Stratified folds of the training and validation rows, with each group in one fold."""
-    if not plan.train.folds:
-        return []
-    from sklearn.model_selection import StratifiedGroupKFold
-
-    rows, train = data.rows("train", "validation"), data.rows("train")
-    groups = [len(set(data.group[train[data.label[train] == label]])) for label in range(len(data.facts.classes))]
-    if min(groups) < plan.train.folds:
-        raise UserError(
-            f"params.yaml: train.folds is {plan.train.folds}, but class {data.facts.classes[np.argmin(groups)]} has "
-            f"only {min(groups)} independent training images. Use fewer folds."
-        )
-    splitter = StratifiedGroupKFold(plan.train.folds, shuffle=True, random_state=plan.seed)
-    return [rows[held] for _, held in splitter.split(rows, data.label[rows], data.group[rows])]
-
-
-def _cross_validate(data: Dataset, task: Task, plan: Params, folds: list[np.ndarray]) -> np.ndarray:
-    """Each image's probabilities, by a model that neither trained nor calibrated on it."""
-    probabilities = np.zeros((len(data.label), len(data.facts.classes)), np.float64)
-    for number, held in enumerate(folds, 1):
-        say(f"Fold {number} of {len(folds)}.")
-        rest = task.without(held)
-        if not len(rest.validation) or len(set(rest.train.labels)) < len(data.facts.classes):
-            raise UserError(f"params.yaml: with train.folds {len(folds)}, one fold takes too much. Add images.")
-        fitted = fit(rest, plan, Watch(show=True))
-        logits = fitted.logits(task.plain(held, data.label[held]))
-        probabilities[held] = softmax(logits.astype(np.float64) / fitted.calibrated(rest)[0])
-    return probabilities

@@ -8,8 +8,6 @@ from pixelproof.backbones.catalog import Backbone
 from pixelproof.core.console import muted
 from pixelproof.core.errors import UserError
 
-UNFROZEN = 0.3  # the share of the layers, from the end, that fine-tuning may change
-
 
 def feature_extractor(backbone: Backbone, shape: tuple[int, ...]) -> keras.Model:
     """From pixels to one vector."""
@@ -33,30 +31,6 @@ def feature_extractor(backbone: Backbone, shape: tuple[int, ...]) -> keras.Model
         maps = keras.tree.flatten(keras.Model(network.input, outputs, name=backbone.family)(x))
         parts = [layers.GlobalAveragePooling2D()(features) for features in maps]
     return keras.Model(pixels, layers.Concatenate()(parts) if len(parts) > 1 else parts[0], name="features")
-
-
-def with_head(backbone: Backbone, shape: tuple[int, ...], head: list[np.ndarray], dropout: float) -> keras.Model:
-    features = feature_extractor(backbone, shape)
-    dense = layers.Dense(len(head[1]), name="head")
-    logits = dense(layers.Dropout(dropout)(features.output))
-    dense.set_weights(head)
-    return keras.Model(features.input, logits, name="pretrained")
-
-
-def unfreeze_last_blocks(model: keras.Model) -> None:
-    """Batch norm stays frozen, so it keeps using the statistics that it was trained with."""
-    leaves = [layer for layer in _in_order(model) if layer._trainable_variables]
-    for at, layer in enumerate(leaves):
-        late = at >= (1 - UNFROZEN) * len(leaves) and not isinstance(layer, layers.BatchNormalization)
-        for variable in layer._trainable_variables:
-            variable.trainable = late
-        if isinstance(layer, layers.BatchNormalization):
-            layer.trainable = False
-
-
-def _in_order(layer: keras.Layer) -> list[keras.Layer]:
-    inner = layer.layers if isinstance(layer, keras.Model) else layer._layers
-    return [layer, *(leaf for child in inner for leaf in _in_order(child))]
 
 
 def _load(backbone: Backbone, shape: tuple[int, ...]) -> keras.Model:

@@ -16,11 +16,11 @@ from pixelproof.core.kinds import USES
 from pixelproof.core.settings import AUTO, Params
 from pixelproof.models.examples import Task
 from pixelproof.networks import GPUS
-from pixelproof.networks.backbone import unfreeze_last_blocks
 from pixelproof.networks.fast_cnn import fast_cnn
 from pixelproof.networks.muon import Muon
 from pixelproof.networks.plain import plain_network
 from pixelproof.networks.precision import best_precision
+from pixelproof.networks.pretrained import unfreeze_last_blocks
 from pixelproof.networks.saving import save_network
 
 FINE_TUNING = {"train.epochs": 3, "train.batch_size": 16}

@@ -39,7 +39,8 @@ def labelled_by_table(tables: list[Table], images: list[str], settings: FetchSet
 
 def add_splits_and_groups(entries: list[Entry], tables: list[Table], settings: FetchSettings) -> str:
     """Tables say these wherever the labels come from. Returns the reading in words."""
-    by_path, words = {entry.path: entry for entry in entries}, {}
+    by_path = {entry.path: entry for entry in entries}
+    words: dict[str, None] = {}
     parent: dict[str, str] = {}  # with several group columns, sharing any one value joins two images
 
     def root(name: str) -> str:
