@@ -57,11 +57,12 @@ def test_added_images_alone_are_decoded_and_embedded(backbone, tmp_path):
     assert counts == [(18, 18), (3, 3)]
 
 
-def test_fine_tuning_spares_early_layers_and_batch_norm_and_is_kept_only_if_better(backbone, tmp_path):
+def test_fine_tuning_spares_early_layers_and_batch_norm_and_is_kept_only_if_better(backbone, tmp_path, monkeypatch):
     from pixelproof.networks.pretrained import unfreeze_last_blocks, with_head
 
     resnet = backbone("resnet18")
-    values = {"model.backbone": "resnet18", "model.fine_tune": True, "preprocess.size": 72, "lr": 0.3}  # far too high
+    values = {"model.backbone": "resnet18", "model.fine_tune": True, "preprocess.size": 72}
+    monkeypatch.setattr("pixelproof.networks.learners.FINE_TUNING_RATE", 30)  # far too high
     _, task, plan = planned(class_folders(tmp_path, each=30, size=72), values | {"preprocess.validation": 0.3})
     model = with_head(resnet, (72, 72, 3), Head(task.embedded, plan))
     unfreeze_last_blocks(model)
