@@ -39,14 +39,8 @@ class Head:
         hidden_error = error @ self.weights[3].T * (hidden > 0)
         gradients = (features.T @ error, error.sum(0), features.T @ hidden_error, hidden.T @ error)
         self.steps += 1
-        rate = self.plan.lr * (1 - done) * (1 - 0.999 ** int(self.steps)) ** 0.5 / (1 - 0.9 ** int(self.steps))
-        for weights, momentum, variance, gradient in zip(
-            self.weights, self.momenta, self.variances, gradients, strict=True
-        ):
-            gradient += 1e-15  # or a dead unit's momentum decays into subnormal numbers, which are very slow
-            momentum += 0.1 * (gradient - momentum)
-            variance += 0.001 * (gradient**2 - variance)
-            weights -= rate * momentum / (np.sqrt(variance) + 1e-8)
+        for arrays in zip(self.weights, self.momenta, self.variances, gradients, strict=True):
+            _adam(*arrays, self.plan.lr * (1 - done), int(self.steps))
         return logits
 
     def _forward(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -66,3 +60,19 @@ class Head:
 
     def _arrays(self) -> list[np.ndarray]:
         return [*self.weights, *self.momenta, *self.variances, self.steps]
+
+
+def _adam(
+    weights: np.ndarray, momentum: np.ndarray, variance: np.ndarray, gradient: np.ndarray, rate: float, steps: int
+) -> None:
+    """In place, with the gradient as scratch space: new arrays would take longer than the rest of the step."""
+    gradient += 1e-15  # or a dead unit's moments decay into subnormal numbers, which are very slow
+    momentum *= 0.9
+    momentum += gradient
+    variance *= 0.999
+    variance += np.square(gradient, out=gradient)
+    np.sqrt(variance, out=gradient)
+    gradient += 1e-7
+    np.divide(momentum, gradient, out=gradient)
+    gradient *= rate * 0.1 / (1 - 0.9**steps) * ((1 - 0.999**steps) / 0.001) ** 0.5
+    weights -= gradient

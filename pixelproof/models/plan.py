@@ -13,7 +13,8 @@ from pixelproof.models.examples import Task
 
 # effort: the first block's width, and the epochs for 45,000 images
 EFFORTS = {"quick": (32, 4), "normal": (32, 10), "thorough": (64, 14)}
-SEARCH_BUDGET = 1.2e12  # floating-point operations, for `tune.trials: auto`
+HEAD_TRIALS = 4  # a head does about as well over a wide range of settings
+SEARCH_BUDGET = 2.4e12  # floating-point operations, for `tune.trials: auto`
 STEP_COST = 1.5e9  # what a step costs before it does any arithmetic, on the same scale
 
 
@@ -101,13 +102,12 @@ def affordable_trials(plan: Params, task: Task) -> int:
     if kind in SCIKIT_LEARN:
         cost = 2e5 * area * rule.channels * count
     elif task.embedded:
-        cost = (
-            plan.train.epochs * count * task.embedded.train.originals.shape[1] * (5000 + 20 * len(task.facts.classes))
-        )
+        each = task.embedded.train.originals.shape[1] * (5000 + 20 * len(task.facts.classes))
+        return HEAD_TRIALS if 3 * plan.train.epochs * count * each <= SEARCH_BUDGET else 0
     else:
         each = 3000 * area * rule.channels if kind == "mlp" else 120 * plan.filters[0] ** 2 * area
         cost = (
             plan.train.epochs * (count * each + math.ceil(count / plan.train.batch_size) * STEP_COST) + 100 * STEP_COST
         )
-    trials = min(12, int((SEARCH_BUDGET if task.embedded else 3 * SEARCH_BUDGET) // cost))
+    trials = min(12, int(SEARCH_BUDGET // cost))
     return trials if trials >= 3 else 0
