@@ -32,7 +32,7 @@ name, folder, path = sys.argv[1:]
 pixels = numpy.load(path)
 with torch.no_grad():
     if name.startswith("timm/"):
-        model = timm.create_model(name, pretrained=True).eval()
+        model = timm.create_model(f"local-dir:{folder}", pretrained=True).eval()
         mean, deviation = (numpy.array(model.pretrained_cfg[key]) for key in ("mean", "std"))
         inputs = torch.tensor((pixels / 255 - mean) / deviation).float().permute(0, 3, 1, 2)
         features = model.forward_features(inputs).mean((2, 3))
@@ -57,7 +57,7 @@ def agreement(data: Path, python: str) -> dict[str, Figures]:
         pixels = np.stack([decode(file, ImageRule(side, side)).pixels for file in files])
         with tempfile.TemporaryDirectory() as folder:
             np.save(path := Path(folder, "array.npy"), pixels)
-            subprocess.run([python, "-c", REFERENCE, hub_id, backbone.folder, path], check=True, capture_output=True)
+            subprocess.run([python, "-c", REFERENCE, hub_id, backbone.folder, path], check=True)
             theirs = np.load(path)
         ours = Embedder(backbone, pixels.shape[1:]).model(pixels)[:, -theirs.shape[1] :]
         results[f"agreement/{name}"] = {"gap": float(np.abs(ours - theirs).max() / np.abs(theirs).max())}

@@ -12,7 +12,7 @@ from pixelproof.core.settings import AUTO, Params
 from pixelproof.models.examples import Task
 
 # effort: the first block's width, and the epochs for 45,000 images
-EFFORTS = {"quick": (32, 4), "normal": (32, 10), "thorough": (64, 14)}
+EFFORTS = {"quick": (32, 4), "normal": (32, 13), "thorough": (64, 14)}
 HEAD_TRIALS = 4  # a head does about as well over a wide range of settings
 SEARCH_BUDGET = 2.4e12  # floating-point operations, for `tune.trials: auto`
 STEP_COST = 1.5e9  # what a step costs before it does any arithmetic, on the same scale
@@ -77,7 +77,7 @@ def _defaults(kind: str, plan: Params, task: Task) -> dict[str, Any]:
         effort = "normal" if plan.train.effort == AUTO else plan.train.effort
         width, epochs = EFFORTS[effort]
         # A small set gains from more passes, unless its images are too small for augmentation to vary them.
-        most = 4 if min(task.facts.rule.height, task.facts.rule.width) > 8 else 1
+        most = 4 if min(task.facts.rule.height, task.facts.rule.width) > 8 else 0.75
         epochs = max(2, round(epochs * min(most, (45_000 / count) ** 0.25)))
         batch = min(256, max(16, 2 ** round(math.log2(count**0.5 * 1.5))))
         return shared | {
