@@ -20,6 +20,7 @@ PIPELINES: dict[str, tuple[str, dict[str, Any]]] = {
     "cifar10-1-epoch": ("cifar10.npz", {"train.epochs": 1}),
     "cifar10-1-epoch-float32": ("cifar10.npz", {"train.epochs": 1, "train.precision": "float32"}),
     "cifar10-quick": ("cifar10.npz", {"train.effort": "quick"}),
+    "cifar10-10-epochs": ("cifar10.npz", {"train.epochs": 10}),
     "cifar10": ("cifar10.npz", {}),
     "cifar10-thorough": ("cifar10.npz", {"train.effort": "thorough"}),
     "fashion-mnist": ("datasets/fashion-mnist.yaml", {}),
