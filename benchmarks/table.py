@@ -11,8 +11,8 @@ from benchmarks.pipelines import PHOTO_SETS, PIPELINES, ROOT
 
 # Each row, with what it is measured against.
 ROWS = {
-    **dict.fromkeys(PIPELINES, ()),
     **dict.fromkeys(["digits", "digits-lr"], ("python/import-keras",)),
+    **dict.fromkeys(["fashion-mnist", "mnist"], ()),
     **{name: ("textbook/cifar10",) for name in PIPELINES if name.startswith("cifar10")},
     **{name: (f"fastai/{name}", f"autogluon/{name}") for name in PHOTO_SETS},
     "many-files": (),

@@ -120,6 +120,7 @@ def test_all_routes_agree(kind, photographs, backbone, tmp_path_factory):
             same, gap, *_ = check_export(export, model, Path(name), pixels, assessment.test.probabilities, False)
             assert (same, gap < 0.01) == (1, True), name
     if kind == "pretrained":  # whole, in a new process with no downloads at hand
+        assert assessment.metrics["accuracy"] >= 0.9
         code = "import keras; print(keras.saving.load_model('model/model.keras').output_shape)"
         offline = os.environ | {"HF_HOME": "nowhere", "HF_HUB_OFFLINE": "1"}
         assert "(None, 3)" in subprocess.check_output([sys.executable, "-c", code], env=offline, text=True)
