@@ -32,7 +32,7 @@ def environment(tmp_path_factory):
         shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own  # so a backbone is converted once
         patch.setenv("PIXELPROOF_CACHE", str(shared / "machine"))
         patch.setenv("KERAS_HOME", str(own / "keras"))
-        patch.setenv("OPENBLAS_NUM_THREADS", "1")  # idle threads spin, and the other workers need the cores
+        patch.setenv("OPENBLAS_NUM_THREADS", "1")  # idle threads spin, and the other worker needs the core
         patch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', os.defpath)}")
         for role in ("AUTHOR", "COMMITTER"):
             patch.setenv(f"GIT_{role}_NAME", "test")
