@@ -8,11 +8,14 @@ from safetensors.numpy import save_file
 
 from pixelproof.backbones.catalog import NAMED, find_backbone
 from pixelproof.backbones.embed import Embedder
+from pixelproof.core import paths
 from pixelproof.core.errors import UserError
+from pixelproof.inference.classifier import Classifier
 from pixelproof.models.examples import Examples, Task
 from pixelproof.models.fit import fit
 from pixelproof.models.head import Head
 from pixelproof.models.loop import Watch, run_epochs
+from pixelproof.models.train import train_model
 
 
 def test_photographs_get_a_pretrained_model_that_learns_from_ten_images_a_class(real, backbone, tmp_path):
@@ -22,10 +25,10 @@ def test_photographs_get_a_pretrained_model_that_learns_from_ten_images_a_class(
             write(tmp_path / "train" / folder.name / file.name, file.read_bytes())
     shutil.copytree(real("dogs6") / "test", tmp_path / "test")
     data, task, plan = planned(tmp_path)
+    train_model(data, task, plan, Watch(), "test")
     test = data.rows("test")
-    logits = fit(task, plan, Watch()).logits(task.plain(test, data.label[test]))
     assert data.facts.kind == "pretrained"
-    assert (logits.argmax(1) == data.label[test]).mean() >= 0.95
+    assert (Classifier(paths.MODEL).probabilities(data.pixels[test]).argmax(1) == data.label[test]).mean() >= 0.95
 
 
 def test_the_head_learns_what_no_linear_layer_can_and_resumes_exactly(tmp_path):

@@ -56,10 +56,10 @@ def test_install_init_repro_predict(tmp_path, origin):
     project.repro()
     assert " blue " in project.run("pixelproof", "predict", photos / "blue" / "0_0.png")
     assert project.repro() == ["library"]
-    if origin == "wheel":  # both origins install the same files, so the rest is checked once
-        with (packages / "pixelproof/evaluation/metrics.py").open("a") as file:
-            file.write("# a new version\n")
-        assert stages_in(project.run("dvc", "exp", "run", "--temp")) == ["library", "evaluate"]
+    with (packages / "pixelproof/evaluation/metrics.py").open("a") as file:
+        file.write("# a new version\n")
+    assert stages_in(project.run("dvc", "exp", "run", "--temp")) == ["library", "evaluate"]
+    if origin == "wheel":
         assert "1 passed" in project.run("python", "-m", "pytest")
 
 
