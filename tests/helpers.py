@@ -9,7 +9,7 @@ import socket
 import subprocess
 import time
 import urllib.request
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import mlflow
@@ -123,7 +123,7 @@ def answers(url):
 
 def kill_tree(process):
     for member in [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]:
-        if member.is_running():
+        with suppress(psutil.NoSuchProcess):
             member.kill()
     process.wait()
 

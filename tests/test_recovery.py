@@ -1,13 +1,14 @@
 """Kills and full disks."""
 
 import random
+import re
 import shutil
 import subprocess
 import sys
 import time
 
 import pytest
-from helpers import Project, kill_tree
+from helpers import ROOT, Project, kill_tree, write
 
 from pixelproof.core.files import read_yaml
 
@@ -32,16 +33,23 @@ def uninterrupted(tmp_path_factory):
     return outcome(project), seconds, project.json("prepared/tuned.json")["values"]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
 def test_each_stage_killed_at_random_moments(tmp_path, uninterrupted):
     expected, seconds, chosen = uninterrupted
-    project, rng = Project.create(tmp_path, VALUES), random.Random(0)
+    project, rng = Project.create(tmp_path / "project", VALUES), random.Random(0)
+    # DVC is frozen as the stage starts, so no kill finds the stage recorded, or DVC halfway through its own files.
+    shell = write(
+        tmp_path / "shell", '#!/bin/sh\ncase "$*" in *stages.$KILLED) kill -STOP $PPID;; esac\nexec sh "$@"\n'
+    )
+    shell.chmod(0o755)
     for stage, duration in seconds.items():
+        project.env = {"SHELL": str(shell), "KILLED": stage}
         for _ in range(3):
             process = project.start("dvc", "repro", stage)
-            if any(line.startswith(f"> python -m stages.{stage}") for line in process.stdout):
-                time.sleep(rng.uniform(0.2, 0.95) * duration)
-                kill_tree(process)
-            process.wait()
+            assert any(line.startswith(f"> python -m stages.{stage}") for line in process.stdout)
+            time.sleep(rng.uniform(0.2, 0.95) * duration)
+            kill_tree(process)
+    project.env = {}
     project.repro()
     tuned = project.json("prepared/tuned.json")
     assert len(tuned["trials"]) == 5
@@ -51,6 +59,20 @@ def test_each_stage_killed_at_random_moments(tmp_path, uninterrupted):
     assert outcome(project) == expected
     assert not project.runs("attributes.status = 'RUNNING'")
     assert project.runs()[-1].data.metrics["accuracy"] == outcome(project)[0]["accuracy"]
+
+
+def test_the_docs_cure_a_kill_that_hits_dvcs_own_records(tmp_path):
+    project = Project.create(tmp_path)
+    project.repro("fetch")
+    [entry] = (tmp_path / ".dvc/cache/runs").glob("*/*/*")
+    entry.unlink()  # DVC makes the folder first, and then takes it for a finished entry
+    (tmp_path / "dvc.lock").unlink()
+    assert "not 'NoneType'" in project.run("dvc", "repro", "fetch", fails=True)
+    (tmp_path / ".dvc/tmp/rwlock").write_text("")
+    assert "RWLock-file" in project.run("dvc", "repro", "fetch", fails=True)
+    [cure] = re.findall(r"`(rm -r [^`]+)`", (ROOT / "docs/experiments.md").read_text(encoding="utf-8"))
+    project.run(*cure.split())
+    assert project.repro("fetch") == ["fetch"]
 
 
 def test_a_killed_search_keeps_the_trials_that_ended(tmp_path):
