@@ -59,6 +59,32 @@ def test_the_fast_cnn_takes_any_small_size_and_fewer_images_than_a_batch(tmp_pat
     assert assessed(class_folders(tmp_path), values).metrics["accuracy"] >= 0.8
 
 
+def test_the_learning_curve_does_not_lag_while_images_are_small():
+    values = {"preprocess.size": 32, "train.epochs": 2, "filters": 16}
+    _, task, plan = planned(DIGITS, values)
+    coarse, _ = fit(task, plan, Watch()).seen.history
+    assert coarse["val_accuracy"] > max(0.9, coarse["train_accuracy"])
+
+
+@pytest.mark.parametrize("sides", [(1, 1), (2, 5), (6, 4)])
+@pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-4), ("bfloat16", 0.1)])
+def test_the_convolution_that_trains_answers_and_learns_as_the_stock_one(sides, precision, tolerance):
+    from pixelproof.networks import tf
+    from pixelproof.networks.precision import layer_options
+
+    rng, results = np.random.default_rng(0), []
+    images, kernel = (rng.uniform(-1, 1, shape).astype(np.float32) for shape in ((2, *sides, 8), (3, 3, 8, 8)))
+    for dtype, conv, _ in (layer_options(precision), layer_options(None)):
+        layer = conv(8, 3, padding="same", use_bias=False, dtype=dtype)
+        layer.build(images.shape)
+        layer.kernel.assign(kernel)
+        with tf.GradientTape() as tape:
+            outputs = tf.cast(layer(images), tf.float32)
+        results.append([outputs.numpy(), tape.gradient(outputs, layer.trainable_variables)[0].numpy()])
+    for ours, stock in zip(*results, strict=True):
+        np.testing.assert_allclose(ours, stock, atol=tolerance)
+
+
 def test_a_nan_names_its_likely_cause():
     _, task, plan = planned(DIGITS, {"model.kind": "mlp", "lr": 1e30, "train.optimizer": "sgd"})
     with pytest.raises(Diverged, match="lr, 1e"):

@@ -14,13 +14,13 @@ from pixelproof.networks.precision import layer_options
 
 def fast_cnn(sample: np.ndarray, classes: int, plan: Params, precision: str | None) -> keras.Model:
     """From pixels to logits. With a `precision` it is built for training; without, from stock float32 layers."""
-    dtype, batch_norm = layer_options(precision)
+    dtype, conv, batch_norm = layer_options(precision)
     rng = np.random.default_rng(plan.seed)
     stride = math.ceil(max(sample.shape[1:3]) / 48)
     mean, deviation = float(sample.mean()), max(float(sample.std()), 1)
 
     def convolve(x: Any, kernel: np.ndarray, **options: Any) -> Any:
-        layer = layers.Conv2D(
+        layer = conv(
             kernel.shape[3], kernel.shape[:2], use_bias=False, kernel_initializer="zeros", dtype=dtype, **options
         )
         y = layer(x)

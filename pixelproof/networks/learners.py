@@ -50,28 +50,32 @@ class NetworkLearner:
             "train.replicas": self.strategy.num_replicas_in_sync,
         }
         optimizer.build(model.trainable_variables)
-        pixels = tf.TensorSpec((None, *model.input_shape[1:]), tf.uint8)
-        batch = [pixels, tf.TensorSpec([None], tf.int32), tf.TensorSpec((), tf.float32), tf.TensorSpec([2], tf.int32)]
+        self.done = 1.0
+        pixels, size = tf.TensorSpec((None, *model.input_shape[1:]), tf.uint8), tf.TensorSpec([2], tf.int32)
+        batch = [pixels, size, tf.TensorSpec([None], tf.int32), tf.TensorSpec((), tf.float32)]
         self._step = tf.function(self._distributed_step, batch, autograph=False)
-        self._logits = tf.function(lambda images: model(tf.cast(images, tf.float32)), [pixels], autograph=False)
+        self._logits = tf.function(lambda *images: model(self._resized(*images)), [pixels, size], autograph=False)
 
     def step(
         self, inputs: np.ndarray, labels: np.ndarray, done: float, rng: np.random.Generator, flips: np.ndarray
     ) -> np.ndarray:
         if self.plan.augment.fresh:
             inputs = alter(inputs, self.plan.augment, rng, flips)
-        size = np.array(self.size(inputs.shape[1:3], done), np.int32)
-        return self._step(inputs, labels.astype(np.int32), np.float32(self.rate(done)), size).numpy()
+        self.done = done
+        size = self.size(inputs.shape[1:3], done)
+        return self._step(inputs, size, labels.astype(np.int32), np.float32(self.rate(done))).numpy()
 
-    def size(self, full: tuple[int, ...], done: float) -> tuple[int, ...]:
-        return full
+    def size(self, full: tuple[int, ...], done: float) -> np.ndarray:
+        return np.array(full, np.int32)
 
-    def _distributed_step(self, images: Any, labels: Any, rate: Any, size: Any) -> Any:
+    def _resized(self, images: Any, size: Any) -> Any:
+        images = tf.cast(images, tf.float32)
+        return tf.image.resize(images, size) if self.model.input_shape[1] is None else images
+
+    def _distributed_step(self, images: Any, size: Any, labels: Any, rate: Any) -> Any:
         """Every worker reads the same batch, and each replica learns from its share."""
         self.optimizer.learning_rate.assign(rate)
-        images = tf.cast(images, tf.float32)
-        if self.model.input_shape[1] is None:
-            images = tf.image.resize(images, size)
+        images = self._resized(images, size)
         count, replicas = tf.shape(labels)[0], self.strategy.num_replicas_in_sync
         if replicas == 1:
             return self._learn(images, labels, count)
@@ -96,10 +100,12 @@ class NetworkLearner:
         return logits
 
     def logits(self, inputs: np.ndarray) -> np.ndarray:
-        return self._logits(inputs).numpy()
+        """At the size of the last step, which is the one that batch norm's statistics fit."""
+        return self._logits(inputs, self.size(inputs.shape[1:3], self.done)).numpy()
 
     def final_logits(self, inputs: np.ndarray) -> np.ndarray:
         """As the saved model will give them."""
+        self.done = 1.0
         logits = self.logits(inputs)
         return (logits + self.logits(inputs[:, :, ::-1])) / 2 if self.mirrors else logits
 
@@ -124,10 +130,11 @@ class NetworkLearner:
 class FastLearner(NetworkLearner):
     """With the habits that make the fast CNN fast."""
 
-    def size(self, full: tuple[int, ...], done: float) -> tuple[int, ...]:
+    def size(self, full: tuple[int, ...], done: float) -> np.ndarray:
         """Early steps learn coarse shapes, which smaller images show for half the arithmetic."""
-        scale = 1 if min(full) < 24 else 0.625 if done < 0.3 else 0.75 if done < 0.6 else 1
-        return tuple(round(side * scale) for side in full)
+        may_grow = min(full) >= 32 and self.plan.train.patience is None  # early stopping could keep a coarse model
+        scale = 1 if not may_grow or done >= 0.6 else 0.75 if done >= 0.3 else 0.625
+        return np.round(np.multiply(full, scale)).astype(np.int32)
 
     @property
     def mirrors(self) -> bool:

@@ -37,11 +37,11 @@ def plain_network(task: Task, plan: Params, precision: str | None = None) -> ker
 
 
 def _layer(words: str, plan: Params, width: int = 0, precision: str | None = None) -> Any:
-    dtype, batch_norm = layer_options(precision)
+    dtype, conv, batch_norm = layer_options(precision)
     name, _, option = words.partition(" ")
     match name:
         case "conv":
-            return layers.Conv2D(width, 3, padding=option or "same", activation="relu", dtype=dtype)
+            return conv(width, 3, padding=option or "same", activation="relu", dtype=dtype)
         case "dense":
             return layers.Dense(int(option), activation="relu")
         case "dropout":

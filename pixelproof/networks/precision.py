@@ -22,12 +22,24 @@ def best_precision() -> str:
     return "float32"
 
 
-def layer_options(precision: str | None) -> tuple[str, Any]:
-    """The dtype for layers, and the class for batch norm. No `precision` means the model that is saved."""
-    return (
-        "mixed_bfloat16" if precision == "bfloat16" else "float32",
-        FusedBatchNorm if precision else layers.BatchNormalization,
-    )
+def layer_options(precision: str | None) -> tuple[str, Any, Any]:
+    """The dtype, and the classes for convolution and batch norm. No `precision` means the model that is saved."""
+    if not precision:
+        return "float32", layers.Conv2D, layers.BatchNormalization
+    return "mixed_bfloat16" if precision == "bfloat16" else "float32", RoomyConv, FusedBatchNorm
+
+
+class RoomyConv(layers.Conv2D):
+    """The stock layer's results. With AVX2, oneDNN learns fifty times slower on a map under 3 × 3."""
+
+    def convolution_op(self, inputs: Any, kernel: Any) -> Any:
+        if (self.padding, self.strides, self.dilation_rate) != ("same", (1, 1), (1, 1)):
+            return super().convolution_op(inputs, kernel)
+        height, width = tf.unstack(tf.shape(inputs))[1:3]
+        margins = [[0, 0], [0, tf.maximum(3 - height, 0)], [0, tf.maximum(3 - width, 0)], [0, 0]]
+        outputs = tf.nn.conv2d(tf.pad(inputs, margins), kernel, 1, "SAME")
+        outputs = tf.slice(outputs, [0, 0, 0, 0], [-1, height, width, -1])
+        return tf.ensure_shape(outputs, (*inputs.shape[:3], self.filters))
 
 
 class FusedBatchNorm(layers.BatchNormalization):
