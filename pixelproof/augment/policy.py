@@ -22,7 +22,7 @@ def settle_policy(settings: AugmentSettings, data: Dataset) -> tuple[AugmentSett
     else:
         mirror = mirroring_is_safe(data.pixels, data.label, data.rows("train"))
         reason = f"the training images {'show' if mirror else 'do not show'} that mirroring is harmless"
-    shift = 1 / 16 if wanted and min(rule.height, rule.width) > 8 else 0.0
+    shift = 0.05 if wanted and min(rule.height, rule.width) > 10 else 0.0
     return settings.settle(dict.fromkeys(STRENGTHS, 0.0) | {"mirror": mirror, "shift": shift}), reason
 
 

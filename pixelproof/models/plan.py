@@ -10,6 +10,7 @@ from pixelproof.core.errors import UserError
 from pixelproof.core.kinds import SCIKIT_LEARN, refuse_unused
 from pixelproof.core.settings import AUTO, Params
 from pixelproof.models.examples import Task
+from pixelproof.models.head import HIDDEN
 
 # effort: the first block's width, and the epochs for 45,000 images
 EFFORTS = {"quick": (32, 4), "normal": (32, 13), "thorough": (64, 14)}
@@ -77,7 +78,7 @@ def _defaults(kind: str, plan: Params, task: Task) -> dict[str, Any]:
         effort = "normal" if plan.train.effort == AUTO else plan.train.effort
         width, epochs = EFFORTS[effort]
         # A small set gains from more passes, unless its images are too small for augmentation to vary them.
-        most = 4 if min(task.facts.rule.height, task.facts.rule.width) > 8 else 0.75
+        most = 4 if min(task.facts.rule.height, task.facts.rule.width) > 10 else 0.75
         epochs = max(2, round(epochs * min(most, (45_000 / count) ** 0.25)))
         batch = min(256, max(16, 2 ** round(math.log2(count**0.5 * 1.5))))
         return shared | {
@@ -102,7 +103,7 @@ def affordable_trials(plan: Params, task: Task) -> int:
     if kind in SCIKIT_LEARN:
         cost = 2e5 * area * rule.channels * count
     elif task.embedded:
-        each = task.embedded.train.originals.shape[1] * (5000 + 20 * len(task.facts.classes))
+        each = task.embedded.train.originals.shape[1] * 20 * (HIDDEN + len(task.facts.classes))
         return HEAD_TRIALS if 3 * plan.train.epochs * count * each <= SEARCH_BUDGET else 0
     else:
         each = 3000 * area * rule.channels if kind == "mlp" else 120 * plan.filters[0] ** 2 * area
