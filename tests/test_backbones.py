@@ -5,16 +5,20 @@ import numpy as np
 import pytest
 from helpers import class_folders, planned, prepared, write
 from safetensors.numpy import save_file
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from pixelproof.backbones.catalog import NAMED, find_backbone
 from pixelproof.backbones.embed import Embedder
 from pixelproof.core import paths
+from pixelproof.core.arrays import map_arrays
 from pixelproof.core.errors import UserError
 from pixelproof.inference.classifier import Classifier
 from pixelproof.models.examples import Examples, Task
 from pixelproof.models.fit import fit
 from pixelproof.models.head import Head
 from pixelproof.models.loop import Watch, run_epochs
+from pixelproof.models.suspects import left_out_margins
 from pixelproof.models.train import train_model
 
 
@@ -24,8 +28,13 @@ def test_photographs_get_a_pretrained_model_that_learns_from_ten_images_a_class(
         for file in sorted(folder.iterdir())[:10]:
             write(tmp_path / "train" / folder.name / file.name, file.read_bytes())
     shutil.copytree(real("dogs6") / "test", tmp_path / "test")
+    moved = sorted((tmp_path / "train").glob("*/*"))[0]
+    moved = moved.rename(sorted((tmp_path / "train").iterdir())[1] / "mislabelled.jpg")
     data, task, plan = planned(tmp_path)
     train_model(data, task, plan, Watch(), "test")
+    margins = map_arrays(paths.FINDINGS)["margin"]
+    assert tmp_path / data.path[data.rows("train", "validation")[margins.argmin()]] == moved
+    assert margins.min() < 0
     test = data.rows("test")
     assert data.facts.kind == "pretrained"
     assert (Classifier(paths.MODEL).probabilities(data.pixels[test]).argmax(1) == data.label[test]).mean() >= 0.95
@@ -43,6 +52,46 @@ def test_the_head_learns_what_no_linear_layer_can_and_resumes_exactly(tmp_path):
     for learner in (head, resumed):
         run_epochs(learner, task, plan, Watch())
     assert (resumed.logits(features) == head.logits(features)).all()
+
+
+def test_the_head_steps_as_keras_would(tmp_path):
+    from pixelproof.networks import keras, tf
+
+    values = {"model.kind": "mlp", "lr": 0.01, "dropout": 0.25, "train.label_smoothing": 0.2}
+    data, _, plan = planned(class_folders(tmp_path, each=5), values | {"train.class_weights": "partial"})
+    inputs = np.random.default_rng(0).normal(size=(60, 6)).astype(np.float32)
+    rows, labels = np.arange(60), np.repeat([0, 1, 2], [40, 15, 5])
+    examples = Examples(inputs, inputs[:0], rows, rows, labels)
+    head = Head(Task(data.facts, examples, examples), plan)
+    linear, bias, inward, outward = variables = [tf.Variable(array) for array in head.weights]
+    adam, loss = keras.optimizers.Adam(0.01, epsilon=1e-9), keras.losses.CategoricalCrossentropy(True, 0.2)
+    for step in range(6):
+        head.step(inputs, labels, 0, np.random.default_rng(step), None)
+        kept = np.frombuffer(np.random.default_rng(step).bytes(inputs.size), np.uint8).reshape(inputs.shape) >= 64
+        features = tf.constant((inputs - head.mean) * head.scale * kept / 0.75, tf.float32)
+        with tf.GradientTape() as tape:
+            logits = features @ linear + bias + tf.nn.relu(features @ inward) @ outward
+            value = loss(np.eye(3)[labels], logits, np.array([1, 1, 1.6])[labels] / 1.05)
+        adam.apply(tape.gradient(value, variables), variables)
+    for ours, theirs in zip(head.weights, variables, strict=True):
+        assert np.abs(ours - theirs.numpy()).mean() < 1e-4
+
+
+def test_a_label_is_judged_as_by_a_regression_that_never_saw_it():
+    rng = np.random.default_rng(0)
+    rows, truth = np.arange(90), np.arange(90) % 3
+    inputs = (rng.normal(size=(90, 200)) + 0.5 * rng.normal(size=(3, 200))[truth]).astype(np.float32)
+    labels = (truth + (rows < 4)) % 3
+    margins = left_out_margins(Examples(inputs, inputs[:0], rows, rows, labels), 3)
+    assert np.flatnonzero(margins < 0).tolist() == [0, 1, 2, 3]
+
+    features = (inputs - inputs.mean(0)) / (inputs.std(0) + 0.1 * np.median(inputs.std(0)))
+    shares = np.bincount(labels) / 90
+    ridge, targets = Ridge(200, fit_intercept=False), np.eye(3)[labels] - shares
+    scores = cross_val_predict(ridge, features, targets, cv=LeaveOneOut()) + shares
+    given = scores[rows, labels]
+    scores[rows, labels] = -np.inf
+    assert margins == pytest.approx((given - scores.max(1)).clip(-1, 1), abs=1e-3)
 
 
 def test_added_images_alone_are_decoded_and_embedded(backbone, tmp_path):

@@ -14,9 +14,10 @@ from pixelproof.data.dataset import Dataset
 from pixelproof.inference.classifier import Classifier, Description, decide
 from pixelproof.models.calibration import calibrate, softmax, threshold_for, unsure_below
 from pixelproof.models.examples import Task
-from pixelproof.models.fit import Fitted, fit
+from pixelproof.models.fit import fit
 from pixelproof.models.folds import cross_validate, make_folds
 from pixelproof.models.loop import Epoch, Watch
+from pixelproof.models.suspects import label_margins
 
 
 @dataclass
@@ -52,7 +53,8 @@ def train_model(data: Dataset, task: Task, plan: Params, watch: Watch, name: str
     sample = np.sort(np.random.default_rng(0).permutation(data.rows("train"))[:2000])
     accuracy = float((decide(scores(sample), threshold)[0] == data.label[sample]).mean())
     rows = data.rows("train", "validation")
-    findings = {"validation": validation.astype(np.float32), "margin": _margins(fitted, task, data, rows)}
+    margins = label_margins(fitted, task, rows, data.label[rows])
+    findings = {"validation": validation.astype(np.float32), "margin": margins}
     if folds:
         findings["out_of_fold"] = cross_validate(data, task, plan, folds)[rows]
     save_arrays(paths.FINDINGS, **findings)
@@ -73,14 +75,3 @@ def _check_saved(saved: Classifier, task: Task, expected: np.ndarray) -> None:
             f"The saved model's probabilities are {gap:.2f} off the trained one's. If model.backbone is a folder "
             "whose files changed, run `dvc repro --force embed`; a custom model may use a layer that LiteRT lacks."
         )
-
-
-def _margins(fitted: Fitted, task: Task, data: Dataset, rows: np.ndarray) -> np.ndarray:
-    """How far each image's label leads the other classes: from -1, surely wrong, to 1."""
-    if fitted.seen:
-        return (fitted.seen.margin[rows] / np.maximum(fitted.seen.sightings[rows], 1)).astype(np.float32)
-    labels = data.label[rows]
-    probabilities = softmax(fitted.logits(task.plain(rows, labels)) / fitted.calibrated(task)[0])
-    given = probabilities[np.arange(len(rows)), labels]
-    probabilities[np.arange(len(rows)), labels] = 0
-    return (given - probabilities.max(1)).astype(np.float32)
