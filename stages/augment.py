@@ -24,9 +24,10 @@ def main(params: Params) -> None:
     preview = alter(originals, policy, rng)
     preview[::8] = originals[::8]
     captions = (["original"] + [""] * 7) * (len(preview) // 8)
-    save(grid("Augmentation, of training images alone", preview, captions), paths.AUGMENT_PREVIEW)
-    used = {name: value for name, value in policy.flat().items() if name == "mirror" or (value and value is not True)}
-    say(f"Augmentation: {describe(used)}{f' ({reason})' if reason else ''}.")
+    used = {name: value for name, value in policy.flat().items() if value and name not in ("fresh", "originals")}
+    title = "Augmentation, of training images alone" if used else "No augmentation: images are used as they are"
+    save(grid(title, preview, captions), paths.AUGMENT_PREVIEW)
+    say(f"Augmentation: {describe(used) or 'none'}{f' ({reason})' if reason else ''}.")
 
 
 if __name__ == "__main__":

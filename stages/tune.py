@@ -38,7 +38,12 @@ def main(params: Params) -> None:
         tuned = search(study, count, params, task, policy, lambda trial: link.send("trials", [trial]))
         link.send("trials", tuned["trials"])  # any that ended just before a kill, or went to another store
     write_json(paths.TUNED, tuned)
-    say(f"Chose trial {tuned['best']}: {describe(tuned['values'])}." if tuned["values"] else "No trial ran to its end.")
+    if not tuned["values"]:
+        say("No trial ran to its end.")
+    elif tuned["best"] == tuned["trials"][0]["number"]:
+        say("Kept the defaults: no trial beat them by more than chance could.")
+    else:
+        say(f"Chose trial {tuned['best']}: {describe(tuned['values'])}.")
 
 
 if __name__ == "__main__":

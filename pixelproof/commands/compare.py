@@ -51,7 +51,8 @@ def compare_runs(references: list[str], markdown: bool) -> None:
     if rows:
         table(header, rows[:8])
     save(roc_of(dict(zip(references, map(_curve, comparison.results), strict=True)), "ROC"), FOLDER / "roc.png")
-    say(f"{FOLDER.as_posix()} has their ROC curves, and the {len(rows):,} images that only some get right.\n")
+    split = f", and the {len(rows):,} images that only some get right" if rows else ""
+    say(f"{FOLDER.as_posix()} has their ROC curves{split}.\n")
 
     for run, name in enumerate(references[1:], 1):
         gain, judgement = comparison.gain(run), comparison.judgement(run)

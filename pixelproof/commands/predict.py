@@ -44,7 +44,7 @@ def predict_files(
         say(
             tabulate(
                 [_line(name, answer, top) for name, answer in answers.items()],
-                ("image", "prediction", "confidence", ""),
+                ("image", "prediction", "confidence", "next likeliest"),
                 disable_numparse=True,
             )
         )
@@ -92,7 +92,7 @@ def _likeliest(answer: Prediction, top: int) -> str:
 def _line(name: str, answer: Prediction, top: int) -> list[str]:
     if answer.error:
         return [name, "", "", answer.error]
-    others = [f"{other} {share:.1%}" for other, share in answer.probabilities.items() if other != answer.prediction]
+    others = [f"{other} ({share:.1%})" for other, share in answer.probabilities.items() if other != answer.prediction]
     return [
         name,
         str(answer.prediction),

@@ -56,7 +56,7 @@ def assess(data: Dataset, model: Classifier, findings: dict[str, np.ndarray], be
         metrics |= {f"{name}_low": low, f"{name}_high": high}
     sure = test.confidence >= model.about.unsure_below
     metrics |= {
-        "baseline_accuracy": float((test.labels == np.argmax(data.facts.counts["train"])).mean()),
+        "baseline_accuracy": float(np.bincount(test.labels).max() / len(rows)),
         "validation_accuracy": float(validation.right.mean()),
         "unsure_share": float(1 - sure.mean()),
         "test_images": len(rows),
@@ -92,7 +92,7 @@ def verdict(assessment: Assessment) -> list[str]:
     if high - low > 0.1 or len(assessment.rows) < 50:
         lines.append(
             f"The test split is too small to tell much: the interval spans {100 * (high - low):.0f} points. "
-            "More images, of the rarest classes above all, would narrow it."
+            f"More images{', of the rarest classes above all,' * uneven} would narrow it."
         )
     if absent := [name for name, count in zip(classes, counts, strict=True) if not count]:
         lines.append(
