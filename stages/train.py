@@ -6,6 +6,7 @@ import shutil
 from pixelproof.core import paths, stage
 from pixelproof.core.console import describe, say
 from pixelproof.core.files import digest, read_json, write_json
+from pixelproof.core.machine import choose_kernels
 from pixelproof.core.settings import AUTO, Params
 from pixelproof.data.dataset import Dataset
 from pixelproof.models.examples import Task
@@ -19,6 +20,7 @@ from pixelproof.tracking.record import resolved_params, run_name
 def main(params: Params) -> None:
     data, tuned = Dataset.load(), read_json(paths.TUNED)
     task = Task.load(data, params.augment.originals)
+    choose_kernels(data.facts.kind)
     plan = make_plan(params, task, read_json(paths.POLICY), tuned["values"])
     name, resolved = (
         run_name(data.facts, params),

@@ -5,6 +5,7 @@ from pathlib import Path
 from pixelproof.core import paths, stage
 from pixelproof.core.console import describe, say
 from pixelproof.core.files import digest, read_json, write_json
+from pixelproof.core.machine import choose_kernels
 from pixelproof.core.settings import AUTO, KNOBS, Params
 from pixelproof.data.dataset import Dataset
 from pixelproof.models.examples import Task
@@ -22,6 +23,7 @@ def main(params: Params) -> None:
     # The search never sees the user's own knobs or seed, so that setting one changes one thing.
     params = params.replace(dict.fromkeys(KNOBS, AUTO) | {"seed": 0})
     task, policy = Task.load(Dataset.load(), params.augment.originals), read_json(paths.POLICY)
+    choose_kernels(task.facts.kind)
     count = trial_count(params, task, policy)
     if not count:
         write_json(paths.TUNED, {"values": {}, "trials": []})

@@ -1,6 +1,7 @@
 """This machine's cores and processes."""
 
 import os
+import platform
 import socket
 import subprocess
 import sys
@@ -27,6 +28,15 @@ def in_parallel(function: Callable[[T], R], items: Iterable[T], threads: int = C
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def choose_kernels(kind: str) -> None:
+    """Call this before TensorFlow loads. Without AVX-512 it leaves oneDNN off, which halves the speed of our own CNNs.
+
+    Other models keep that default: with AVX2, oneDNN runs EfficientNet a hundred times slower.
+    """
+    if kind in ("cnn", "plain_cnn") and platform.machine() in ("x86_64", "AMD64"):
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 
 def this_process() -> str:

@@ -2,14 +2,11 @@
 
 import logging
 import os
-import platform
 import sys
 
 from pixelproof.core.console import muted
 
 os.environ["KERAS_BACKEND"] = "tensorflow"
-if platform.machine() in ("x86_64", "AMD64"):  # TensorFlow leaves oneDNN off without AVX-512, at half the speed
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 # Keras loads these if it finds them, for features that are not used here. Hiding them saves a third of its start-up.
 _hidden = {"matplotlib", "pandas", "scipy", "sklearn"} - sys.modules.keys()
 sys.modules.update(dict.fromkeys(_hidden))  # type: ignore[arg-type]
