@@ -102,12 +102,12 @@ def test_early_stopping_keeps_the_best_epoch():
 
 def test_a_class_at_100_to_1_is_learnt_and_the_report_leads_with_a_balanced_score(tmp_path):
     rng = np.random.default_rng(0)
-    y = (np.arange(6060) % 101 == 0).astype(int)
+    y = np.concatenate([np.arange(4848) % 101 == 0, np.arange(2000) % 4 == 0]).astype(int)  # 500 to measure recall on
     x = rng.integers(0, 200, (len(y), 8, 8), np.uint8)
     x[y == 1, 2:6, 2:6] += 55
-    np.savez(tmp_path / "set.npz", x_train=x, y_train=y)
-    assessment = assessed(tmp_path / "set.npz", {"train.epochs": 3, "filters": 8})
-    assert assessment.metrics["recall"] >= 0.75
+    np.savez(tmp_path / "set.npz", x_train=x[:4848], y_train=y[:4848], x_test=x[4848:], y_test=y[4848:])
+    assessment = assessed(tmp_path / "set.npz", {"filters": 8})
+    assert min(assessment.metrics["recall"], assessment.metrics["precision"]) >= 0.75
     assert verdict(assessment)[0].startswith("Balanced accuracy")
 
 
