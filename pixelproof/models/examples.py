@@ -50,6 +50,11 @@ class Examples:
         mean, square = ((part / count).reshape(1, *piece.shape[1:]).mean(axes) for part in (total, squares))
         return np.asarray(mean, np.float32), np.asarray(np.sqrt(np.maximum(square - mean**2, 0)), np.float32)
 
+    def feature_scaling(self) -> tuple[np.ndarray, np.ndarray]:
+        """What to subtract from embeddings, and what to multiply them by."""
+        mean, deviation = self.moments((0,))
+        return mean, 1 / (deviation + 0.1 * np.median(deviation) + 1e-6)  # a feature that never fired stays quiet
+
     def scaling(self, kind: str) -> tuple[np.ndarray, np.ndarray]:
         """What to subtract from pixels, and what to divide them by."""
         if kind in ("none", "unit"):

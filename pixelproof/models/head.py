@@ -17,8 +17,7 @@ class Head:
 
     def __init__(self, task: Task, plan: Params) -> None:
         self.plan, self.class_weights = plan, task.class_weights(plan.train.class_weights)
-        self.mean, deviation = task.train.moments((0,))
-        self.scale = 1 / (deviation + 0.1 * np.median(deviation) + 1e-6)  # a feature that never fired stays quiet
+        self.mean, self.scale = task.train.feature_scaling()
         width, classes = len(self.mean), len(self.class_weights)
         # The linear kernel, its bias, and the kernels into and out of the hidden layer.
         shapes = ((width, classes), (classes,), (width, HIDDEN), (HIDDEN, classes))

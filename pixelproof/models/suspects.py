@@ -19,13 +19,12 @@ def label_margins(fitted: Fitted, task: Task, rows: np.ndarray, labels: np.ndarr
 
 def left_out_margins(examples: Examples, classes: int) -> np.ndarray:
     """Judge each label by a ridge regression on all the other images. One fit gives all of those, in closed form."""
-    mean, deviation = examples.moments((0,))
+    mean, scale = examples.feature_scaling()
     shares = (np.bincount(examples.labels, minlength=classes) / len(examples)).astype(np.float32)
     pieces = [examples[piece] for piece in pieces_of(np.arange(len(examples)), examples.originals)]
 
     def centred(piece: Examples) -> tuple[np.ndarray, np.ndarray]:
-        features = (piece.read() - mean) / (deviation + 0.1 * np.median(deviation) + 1e-6)
-        return features, (piece.labels[:, None] == np.arange(classes)) - shares
+        return (piece.read() - mean) * scale, (piece.labels[:, None] == np.arange(classes)) - shares
 
     width = len(mean)
     gram, moments = width * np.eye(width), np.zeros((width, classes))  # the penalty weighs as much as one image
