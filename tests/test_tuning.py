@@ -43,7 +43,7 @@ def test_hopeless_trials_are_pruned():
 def test_a_users_value_beats_the_tuned_one():
     params, task = settings(DIGITS, {"lr": 0.5}), planned(DIGITS)[1]
     plan = make_plan(params, task, STILL, {"lr": 0.1, "dropout": 0.2, "filters": [8]})
-    assert (plan.lr, plan.dropout, plan.filters) == (0.5, 0.2, [8, 16, 32])
+    assert (plan.lr, plan.dropout, plan.filters) == (0.5, 0.2, [8, 16])
 
 
 @pytest.mark.parametrize(

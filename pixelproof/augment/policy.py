@@ -12,9 +12,8 @@ from pixelproof.data.dataset import Dataset
 
 def settle_policy(settings: AugmentSettings, data: Dataset) -> tuple[AugmentSettings, str]:
     """The policy, and the reason for its choice about mirroring."""
-    kind, rule = data.facts.kind, data.facts.rule
     # A frozen backbone and scikit-learn see each image once, so only stored copies can be altered for them.
-    wanted = settings.copies > 0 or (settings.fresh and kind in ("cnn", "plain_cnn", "custom"))
+    wanted = settings.copies > 0 or (settings.fresh and data.facts.kind in ("cnn", "plain_cnn", "custom"))
     if settings.mirror != AUTO or not wanted:
         mirror, reason = False, ""
     elif data.facts.mirror is not None:
@@ -22,7 +21,7 @@ def settle_policy(settings: AugmentSettings, data: Dataset) -> tuple[AugmentSett
     else:
         mirror = mirroring_is_safe(data.pixels, data.label, data.rows("train"))
         reason = f"the training images {'show' if mirror else 'do not show'} that mirroring is harmless"
-    shift = 0.05 if wanted and min(rule.height, rule.width) > 10 else 0.0
+    shift = 0.05 if wanted and not data.facts.tiny else 0.0
     return settings.settle(dict.fromkeys(STRENGTHS, 0.0) | {"mirror": mirror, "shift": shift}), reason
 
 

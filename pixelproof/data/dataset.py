@@ -32,6 +32,11 @@ class Facts:
     def imbalance(self) -> float:
         return max(self.counts["train"]) / max(1, min(self.counts["train"]))
 
+    @property
+    def tiny(self) -> bool:
+        """Whether the images are too small to shift, or to pool twice."""
+        return min(self.rule.height, self.rule.width) <= 10
+
     def save(self, path: Path = paths.FACTS) -> None:
         write_json(path, asdict(self))
 

@@ -47,7 +47,7 @@ class Head:
         hidden = np.maximum(features @ inward, 0)
         return features @ linear + bias + hidden @ outward, hidden
 
-    def logits(self, inputs: np.ndarray) -> np.ndarray:
+    def logits(self, inputs: np.ndarray, done: float = 1) -> np.ndarray:
         return self._forward((inputs - self.mean) * self.scale)[0]
 
     def state(self) -> list[np.ndarray]:

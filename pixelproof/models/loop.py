@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -31,7 +32,7 @@ class Learner(Protocol):
     ) -> np.ndarray:
         """Learn from a batch, `done` of the way through training, and return its logits. Mirror the `flips`."""
 
-    def logits(self, inputs: np.ndarray) -> np.ndarray: ...
+    def logits(self, inputs: np.ndarray, done: float = 1) -> np.ndarray: ...
     def state(self) -> list[np.ndarray]: ...
     def restore(self, state: list[np.ndarray]) -> None: ...
 
@@ -80,17 +81,20 @@ def run_epochs(learner: Learner, task: Task, plan: Params, watch: Watch, name: s
         watch.on_epoch(epoch, scores)
 
     saved = time.monotonic()
-    with progress(name, (epochs - len(seen.history)) * steps, "step", watch.show) as bar:
+    title = f"{name} (may stop early)" if plan.train.patience else name
+    with progress(title, (epochs - len(seen.history)) * steps, "step", watch.show) as bar:
         while (epoch := len(seen.history)) < epochs and not _out_of_patience(seen.history, plan.train.patience):
             rng, totals = np.random.default_rng([plan.seed, epoch]), np.zeros(2)
             order = rng.permutation(len(train))
             for step, span in enumerate(spans(len(train), size)):
                 batch = train[order[span]]
                 flips = (batch.rows + epoch) % 2 == 1  # taking turns shows both sides sooner than chance does
-                logits = learner.step(batch.read(), batch.labels, (epoch + step / steps) / epochs, rng, flips)
+                done = (epoch + step / steps) / epochs
+                logits = learner.step(batch.read(), batch.labels, done, rng, flips)
                 totals += seen.score(_finite(logits, plan, epoch), batch.labels, batch.rows)
                 bar.update()
-            held = seen.score(_finite(validation.map(learner.logits), plan, epoch), validation.labels, validation.rows)
+            logits = validation.map(partial(learner.logits, done=done))
+            held = seen.score(_finite(logits, plan, epoch), validation.labels, validation.rows)
             scores = dict(zip(CURVES, map(float, [*totals / len(train), *held / len(validation)]), strict=True))
             seen.history.append(scores)
             if plan.train.patience and best_epoch(seen.history) == epoch:

@@ -46,7 +46,8 @@ def make_plan(params: Params, task: Task, policy: Mapping[str, Any], tuned: Mapp
         plan = plan.settle({"augment.shift": 0.0})
     plan = plan.settle(policy)
     if kind in ("cnn", "plain_cnn") and len(plan.filters) == 1:
-        plan = plan.replace({"filters": [plan.filters[0] * factor for factor in (1, 2, 4)]})
+        blocks = 2 if kind == "cnn" and facts.tiny else 3
+        plan = plan.replace({"filters": [plan.filters[0] * 2**block for block in range(blocks)]})
     return plan
 
 
@@ -78,7 +79,7 @@ def _defaults(kind: str, plan: Params, task: Task) -> dict[str, Any]:
         effort = "normal" if plan.train.effort == AUTO else plan.train.effort
         width, epochs = EFFORTS[effort]
         # A small set gains from more passes, unless its images are too small for augmentation to vary them.
-        most = 4 if min(task.facts.rule.height, task.facts.rule.width) > 10 else 0.75
+        most = 0.75 if task.facts.tiny else 4
         epochs = max(2, round(epochs * min(most, (45_000 / count) ** 0.25)))
         batch = min(256, max(16, 2 ** round(math.log2(count**0.5 * 1.5))))
         return shared | {

@@ -50,7 +50,6 @@ class NetworkLearner:
             "train.replicas": self.strategy.num_replicas_in_sync,
         }
         optimizer.build(model.trainable_variables)
-        self.done = 1.0
         pixels, size = tf.TensorSpec((None, *model.input_shape[1:]), tf.uint8), tf.TensorSpec([2], tf.int32)
         batch = [pixels, size, tf.TensorSpec([None], tf.int32), tf.TensorSpec((), tf.float32)]
         self._step = tf.function(self._distributed_step, batch, autograph=False)
@@ -61,7 +60,6 @@ class NetworkLearner:
     ) -> np.ndarray:
         if self.plan.augment.fresh:
             inputs = alter(inputs, self.plan.augment, rng, flips)
-        self.done = done
         size = self.size(inputs.shape[1:3], done)
         return self._step(inputs, size, labels.astype(np.int32), np.float32(self.rate(done))).numpy()
 
@@ -99,13 +97,12 @@ class NetworkLearner:
         self.optimizer.apply(tape.gradient(loss, variables), variables)
         return logits
 
-    def logits(self, inputs: np.ndarray) -> np.ndarray:
-        """At the size of the last step, which is the one that batch norm's statistics fit."""
-        return self._logits(inputs, self.size(inputs.shape[1:3], self.done)).numpy()
+    def logits(self, inputs: np.ndarray, done: float = 1) -> np.ndarray:
+        """At the size of the step at `done`, which is the one that batch norm's statistics fit."""
+        return self._logits(inputs, self.size(inputs.shape[1:3], done)).numpy()
 
     def final_logits(self, inputs: np.ndarray) -> np.ndarray:
         """As the saved model will give them."""
-        self.done = 1.0
         logits = self.logits(inputs)
         return (logits + self.logits(inputs[:, :, ::-1])) / 2 if self.mirrors else logits
 

@@ -27,9 +27,11 @@ class Muon(keras.optimizers.Adam):
 
 
 def _orthogonalised(matrix: Any) -> Any:
-    """Three Newton-Schulz steps bring all singular values near to 1."""
+    """Three Newton-Schulz steps bring all singular values near to 1. On the small Gram matrix they cost half."""
     matrix = tf.nn.l2_normalize(matrix)
+    gram, identity = tf.matmul(matrix, matrix, transpose_a=True), tf.eye(matrix.shape[1])
+    factor = identity
     for _ in range(3):
-        gram = tf.matmul(matrix, matrix, transpose_a=True)
-        matrix = matrix @ (3.4445 * tf.eye(gram.shape[0]) - 4.775 * gram + 2.0315 * gram @ gram)
-    return matrix
+        step = 3.4445 * identity - 4.775 * gram + 2.0315 * gram @ gram
+        factor, gram = factor @ step, step @ gram @ step
+    return matrix @ factor
