@@ -23,6 +23,7 @@ CASES: dict[str, Callable[[Path], dict[str, Figures]]] = {
     "using": using.using,
     "scale-small": scale.small_images,
     "scale-photographs": scale.photographs,
+    "experiments": scale.experiments,
     "flips": trust.flipped_labels,
     "search-memory": trust.search_memory,
 }
@@ -38,7 +39,7 @@ CASES: dict[str, Callable[[Path], dict[str, Figures]]] = {
 def main(data: Path, names: tuple[str, ...], machine: str, runs: int, peers: Path, python: str) -> None:
     """Measure the last commit on the data sets in DATA, and update the tables in docs/.
 
-    NAMES are cases (by default, all that need no peer); or textbook/cifar10, fastai/SET, autogluon/SET, agreement,
+    NAMES are cases (by default, all that need no peer); or textbook/SET, fastai/SET, autogluon/SET, agreement,
     backbone/NAME or backbone/NAME+fine-tune.
     """
 

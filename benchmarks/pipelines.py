@@ -13,7 +13,7 @@ from ruamel.yaml import YAML
 from benchmarks.measure import Figures, timed
 
 ROOT = Path(__file__).parents[1]
-PHOTO_SETS = ("dogs6", "cats_dogs", "flowers", "clothing")
+PHOTO_SETS = ("dogs6", "cats_dogs", "flowers", "clothing", "rice")
 # name: the data set (a card, or a name in the data folder), and the settings that differ from the defaults
 PIPELINES: dict[str, tuple[str, dict[str, Any]]] = {
     "digits": ("datasets/digits.yaml", {}),
@@ -24,6 +24,7 @@ PIPELINES: dict[str, tuple[str, dict[str, Any]]] = {
     "cifar10": ("cifar10.npz", {}),
     "cifar10-thorough": ("cifar10.npz", {"train.effort": "thorough"}),
     "fashion-mnist": ("datasets/fashion-mnist.yaml", {}),
+    "letters": ("letters.npz", {}),
     "mnist": ("mnist.npz", {}),
     **{name: (name, {}) for name in PHOTO_SETS},
 }

@@ -1,4 +1,4 @@
-"""Ten times the images: the time that they take, and the memory."""
+"""Ten times the images, and twenty experiments: the time, memory and disk that they take."""
 
 import tempfile
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ from PIL import Image
 from benchmarks.measure import Figures
 from benchmarks.pipelines import fresh_clone, run_dvc
 from pixelproof.core.arrays import Stream, save_arrays, spans
+from pixelproof.core.files import files_under
 
 
 def small_images(data: Path) -> dict[str, Figures]:
@@ -47,6 +48,29 @@ def photographs(data: Path) -> dict[str, Figures]:
                     a, b, c, d = (np.asarray(images[at]) for at in rng.integers(len(images), size=4))
                     mosaic = Image.fromarray(np.vstack([np.hstack([a, b]), np.hstack([c, d])]))
                     mosaic.save(Path(folder, label, f"{number}.jpg"))
-            with fresh_clone(folder, {}) as clone:
+            with fresh_clone(
+                folder, {"model.backbone": "mobilenetv3", "preprocess.size": 128, "tune.trials": 0}
+            ) as clone:
                 results[f"{count}-photographs"] = run_dvc(clone, "repro")
     return results
+
+
+def experiments(data: Path) -> dict[str, Figures]:
+    """What twenty experiments add to each store, in MiB, beside the size of their models and reports."""
+
+    def mib(*folders: Path) -> float:
+        return round(sum(file.stat().st_size for folder in folders for file in files_under(folder)) / 2**20, 2)
+
+    with fresh_clone(data / "dogs6", {}) as clone, tempfile.TemporaryDirectory() as remote:
+        stores = {"cache": clone / ".dvc" / "cache", "mlruns": clone / "mlruns", "push": Path(remote)}
+        run_dvc(clone, "remote", "add", "--local", "--default", "store", remote)
+        run_dvc(clone, "repro")
+        run_dvc(clone, "push")
+        before, own = {name: mib(folder) for name, folder in stores.items()}, 0.0
+        for number in range(1, 21):
+            run_dvc(clone, "exp", "run", "-S", f"lr={number}e-4")
+            run_dvc(clone, "push")
+            own += mib(clone / "model", clone / "reports")
+        grown = {name: mib(folder) - before[name] for name, folder in stores.items()}
+        sizes = grown | {"models_and_reports": own, "prepared": mib(clone / "prepared")}
+        return {"experiments": {name: round(size, 1) for name, size in sizes.items()}}

@@ -1,6 +1,7 @@
 """Finding wrong labels, and the memory of a long search."""
 
 import csv
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -25,7 +26,7 @@ def flipped_labels(data: Path) -> dict[str, Figures]:
                 [label] = {other.name for other in file.parents[1].iterdir()} - {label}
             copy = folder / "cats_dogs" / split / label / file.name
             copy.parent.mkdir(parents=True, exist_ok=True)
-            copy.symlink_to(file)
+            shutil.copyfile(file, copy)
             flipped |= {f"{split}/{label}/{file.name}"} if flip else set()
 
         arrays = dict(np.load(locate(str(ROOT / "datasets" / "fashion-mnist.yaml"))))
@@ -33,11 +34,14 @@ def flipped_labels(data: Path) -> dict[str, Figures]:
         arrays["y_train"] = (arrays["y_train"] + flips * rng.integers(1, 10, len(flips))) % 10
         np.savez(folder / "fashion-mnist.npz", **arrays)
         flipped |= {f"x_train/{row}" for row in np.flatnonzero(flips)}
-        return {f"flips/{path.stem}": _found(path, flipped) for path in sorted(folder.iterdir())}
+        return {
+            "flips/cats_dogs": _found(folder / "cats_dogs", {}, flipped),
+            "flips/fashion-mnist": _found(folder / "fashion-mnist.npz", {"train.effort": "quick"}, flipped),
+        }
 
 
-def _found(dataset: Path, flipped: set[str]) -> Figures:
-    with fresh_clone(dataset, {}) as clone:
+def _found(dataset: Path, settings: dict[str, str], flipped: set[str]) -> Figures:
+    with fresh_clone(dataset, settings) as clone:
         run_dvc(clone, "repro")
         with (clone / "reports/tables/suspect_labels.csv").open() as file:
             ranked = [row["path"] in flipped for row in csv.DictReader(file)]
