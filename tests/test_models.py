@@ -59,6 +59,17 @@ def test_the_fast_cnn_takes_any_small_size_and_fewer_images_than_a_batch(tmp_pat
     assert assessed(class_folders(tmp_path), values).metrics["accuracy"] >= 0.8
 
 
+@pytest.mark.parametrize("shape", [(288, 64), (72, 128)])
+def test_muon_evens_out_singular_values_and_keeps_their_directions(shape):
+    from pixelproof.networks.muon import _orthogonalised
+
+    matrix = np.random.default_rng(0).normal(size=shape).astype(np.float32)
+    left, _, right = np.linalg.svd(matrix, full_matrices=False)
+    turned = left.T @ _orthogonalised(matrix).numpy() @ right.T
+    assert np.abs(turned - np.diag(turned.diagonal())).max() < 1e-3
+    assert 0.6 < turned.diagonal().min() < turned.diagonal().max() < 1.3
+
+
 def test_the_learning_curve_does_not_lag_while_images_are_small():
     values = {"preprocess.size": 32, "train.epochs": 2, "filters": 16}
     _, task, plan = planned(DIGITS, values)

@@ -1,33 +1,54 @@
 """This machine's cores and processes."""
 
+import multiprocessing
 import os
 import platform
+import signal
 import socket
 import subprocess
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
+from threading import Thread
+from typing import Any, TypeVar
 
 import psutil
 
 T = TypeVar("T")
 R = TypeVar("R")
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+MAX_PROCESSES = 8  # each takes 100 MB, and one reader cannot keep up with more
 
 
-def in_parallel(function: Callable[[T], R], items: Iterable[T], threads: int = CORES) -> Iterator[R]:
-    """Like `map`, in order, on threads that run only a little ahead of the reader."""
-    with ThreadPoolExecutor(threads) as pool:
+def in_parallel(
+    function: Callable[[T], R], items: Iterable[T], workers: int = CORES, processes: bool = False
+) -> Iterator[R]:
+    """Like `map`, in order, on threads or `processes` that run only a little ahead of the reader."""
+    with _process_pool(workers) if processes and workers > 1 else ThreadPoolExecutor(workers) as pool:
         pending: deque[Future[R]] = deque()
         for item in items:
             pending.append(pool.submit(function, item))
-            if len(pending) > 2 * threads:
+            if len(pending) > 2 * workers:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def _process_pool(workers: int) -> Executor:
+    return ProcessPoolExecutor(min(workers, MAX_PROCESSES), multiprocessing.get_context("spawn"), _follow_parent)
+
+
+def _follow_parent() -> None:
+    """The parent decides what Ctrl-C means. If it is killed, its workers must not wait for it for ever."""
+
+    def watch(parent: Any) -> None:
+        parent.join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    Thread(target=watch, args=[multiprocessing.parent_process()], daemon=True).start()
 
 
 def choose_kernels(kind: str) -> None:

@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import PIL
+from diskcache import Cache
 
 from pixelproof.core.arrays import spans
 from pixelproof.core.cache import image_cache
@@ -18,6 +21,7 @@ from pixelproof.sources.listing import Entry
 
 Finder = Callable[[str], str | np.ndarray]
 SMALL = 64  # up to this side, the fast CNN is the default, and decoding is quicker than a cache
+MANY = 15_000  # small files take more Python than codec, so threads gain nothing; this many pay for processes
 
 
 def typical_size(entries: list[Entry], find: Finder) -> tuple[int, int]:
@@ -44,40 +48,50 @@ class DecodedSet:
 
 def decode_all(entries: list[Entry], find: Finder, rule: ImageRule, scratch: Path) -> DecodedSet:
     """An entry that cannot be decoded gets its `problem` set, and no row."""
-    code = digest(rule, code_digest("images"), PIL.__version__)
     cache = image_cache("pixels") if max(rule.height, rule.width) > SMALL else None
-
-    def decode_one(entry: Entry) -> tuple[Entry, Decoded | None, bool]:
-        source, key = find(entry.path), code + entry.hash
-        store = cache if isinstance(source, str) else None
-        if store is not None and (known := store.get(key)):
-            return entry, known, True
-        try:
-            image = decode(source, rule)
-        except Unreadable as problem:
-            entry.problem = str(problem)
-            return entry, None, False
-        if store is not None:
-            store[key] = image
-        return entry, image, False
+    decode_some = partial(_decode_some, rule, cache, digest(rule, code_digest("images"), PIL.__version__))
+    size = 256 if cache is None else 8
+    pieces = ([(find(entry.path), entry.hash) for entry in entries[span]] for span in spans(len(entries), size))
+    many = cache is None and len(entries) > MANY and isinstance(find(entries[0].path), str)
+    results = chain.from_iterable(in_parallel(decode_some, pieces, processes=many))
 
     kept: list[Entry] = []
     sizes, levels, reused = [], {}, 0
-    pieces = (entries[span] for span in spans(len(entries), 256 if cache is None else 8))
     with scratch.open("wb") as file, progress("Decoding", len(entries)) as bar:
-        for piece in in_parallel(lambda some: [decode_one(entry) for entry in some], pieces):
-            for entry, image, cached in piece:
-                if image:
-                    if image.levels:
-                        levels[len(kept)] = image.levels
-                    kept.append(entry)
-                    sizes.append(image.size)
-                    reused += cached
-                    file.write(image.pixels.tobytes())
-            bar.update(len(piece))
+        for entry, (image, cached) in zip(entries, results, strict=True):
+            bar.update()
+            if isinstance(image, Unreadable):
+                entry.problem = str(image)
+                continue
+            if image.levels:
+                levels[len(kept)] = image.levels
+            kept.append(entry)
+            sizes.append(image.size)
+            reused += cached
+            file.write(image.pixels.tobytes())
     shape = (len(kept), rule.height, rule.width, 3)
     pixels = np.asarray(np.memmap(scratch, np.uint8, "r+", shape=shape)) if kept else np.zeros(shape, np.uint8)
     return DecodedSet(kept, pixels, np.array(sizes), levels, reused)
+
+
+def _decode_some(
+    rule: ImageRule, cache: Cache | None, code: str, sources: list[tuple[str | np.ndarray, str]]
+) -> list[tuple[Decoded | Unreadable, bool]]:
+    """For each source and its hash: the image or what is wrong with it, and whether it came from the cache."""
+
+    def decode_one(source: str | np.ndarray, key: str) -> tuple[Decoded | Unreadable, bool]:
+        store = cache if isinstance(source, str) else None
+        if store is not None and (known := store.get(key)):
+            return known, True
+        try:
+            image = decode(source, rule)
+        except Unreadable as problem:
+            return problem, False
+        if store is not None:
+            store[key] = image
+        return image, False
+
+    return [decode_one(source, code + content) for source, content in sources]
 
 
 def share_levels(decoded: DecodedSet, training: np.ndarray, find: Finder, rule: ImageRule) -> ImageRule:
