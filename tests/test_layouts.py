@@ -261,3 +261,10 @@ def test_classes_named_like_splits_with_sub_folders(tmp_path):
 
 def test_capital_and_small_letters_stay_two_classes(tmp_path):
     assert labels(table_of(class_folders(tmp_path, "AaB"))) == {"A", "a", "B"}
+
+
+def test_images_moved_to_mend_their_labels_follow_their_folder(tmp_path):
+    names = [f"{name}s/{name}.{number}.png" for name in ("cat", "dog") for number in range(9)]
+    write_images(tmp_path / "pets", [*names, "cats/dog.9.png", "dogs/cat.9.png"])
+    table = table_of(tmp_path / "pets")
+    assert (table["cats/dog.9.png"][0], table["dogs/cat.9.png"][0]) == ("cats", "dogs")

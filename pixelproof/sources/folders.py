@@ -85,13 +85,17 @@ def labelled_by_name(images: list[str], places: dict[str, Place]) -> list[Entry]
 
 
 def refuse_two_readings(places: dict[str, Place]) -> None:
-    """Folders `a` and `b` that each hold `cat.1.jpg` and `dog.1.jpg` could mean either."""
-    names: dict[str, set[str]] = defaultdict(set)
+    """Folders `a` and `b` that each hold `cat.1.jpg` and `dog.1.jpg` could mean either.
+
+    A few `dog.1.jpg` among the cats of a folder `cats` do not: someone has moved them there, to mend their labels.
+    """
+    names: dict[str, Counter[str]] = defaultdict(Counter)
     for path, (_, parts) in places.items():
         if not (match := _DOTTED.fullmatch(path.rpartition("/")[2])):
             return
-        names["".join(parts[:1])].add(folded(match[1]))
-    if all(len(labels) > 1 for labels in names.values()):
+        names[folded("".join(parts[:1]))][folded(match[1])] += 1
+    agree = all(labels.most_common(1)[0][0] in folder for folder, labels in names.items())
+    if not agree and all(len(labels) > 1 for labels in names.values()):
         raise UserError(
             f"Both the folders and the file names (as in {next(iter(places))}) look like labels. "
             "In params.yaml, set fetch.layout to folders or to names."
