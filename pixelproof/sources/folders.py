@@ -94,7 +94,10 @@ def refuse_two_readings(places: dict[str, Place]) -> None:
         if not (match := _DOTTED.fullmatch(path.rpartition("/")[2])):
             return
         names[folded("".join(parts[:1]))][folded(match[1])] += 1
-    agree = all(labels.most_common(1)[0][0] in folder for folder, labels in names.items())
+    agree = all(
+        any(name in folder and count > 0.75 * labels.total() for name, count in labels.items())
+        for folder, labels in names.items()
+    )
     if not agree and all(len(labels) > 1 for labels in names.values()):
         raise UserError(
             f"Both the folders and the file names (as in {next(iter(places))}) look like labels. "
