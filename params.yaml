@@ -68,7 +68,7 @@ train:
   patience: null # stop after this many epochs without a better validation loss, and keep the best
   precision: auto # cnn, plain_cnn: bfloat16 where the processor has it, else float32
   folds: null # also cross-validate, with this many folds
-  sure_accuracy: 0.95 # the model is unsure where its answers would be right less often than this
+  sure_accuracy: 0.95 # say unsure often enough that the other answers are right this often
   wanted_precision: null # two classes: choose the threshold for this precision
   wanted_recall: null # or for this recall
 

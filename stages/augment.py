@@ -20,11 +20,12 @@ def main(params: Params) -> None:
     save_arrays(paths.COPIES, **stored_copies(data, policy))
 
     rng = np.random.default_rng(0)
-    originals = data.pixels[np.repeat(rng.permutation(data.rows("train"))[:3], 8)]
-    preview = alter(originals, policy, rng)
-    preview[::8] = originals[::8]
-    captions = (["original"] + [""] * 7) * (len(preview) // 8)
     used = {name: value for name, value in policy.flat().items() if value and name not in ("fresh", "originals")}
+    count, each = (3, 8) if used else (8, 1)
+    originals = data.pixels[np.repeat(rng.permutation(data.rows("train"))[:count], each)]
+    preview = alter(originals, policy, rng)
+    preview[::each] = originals[::each]
+    captions = ["" if at % each else "original" for at in range(len(preview))]
     title = "Augmentation, of training images alone" if used else "No augmentation: images are used as they are"
     save(grid(title, preview, captions), paths.AUGMENT_PREVIEW)
     say(f"Augmentation: {describe(used) or 'none'}{f' ({reason})' if reason else ''}.")

@@ -6,7 +6,7 @@ import pytest
 from helpers import class_folders, planned, prepared, write
 from safetensors.numpy import save_file
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import LeaveOneOut, cross_val_predict
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 
 from pixelproof.backbones.catalog import NAMED, find_backbone
 from pixelproof.backbones.embed import Embedder
@@ -77,18 +77,20 @@ def test_the_head_steps_as_keras_would(tmp_path):
         assert np.abs(ours - theirs.numpy()).mean() < 1e-4
 
 
-def test_a_label_is_judged_as_by_a_regression_that_never_saw_it():
+def test_a_label_is_judged_as_by_a_regression_that_never_saw_its_group():
     rng = np.random.default_rng(0)
     rows, truth = np.arange(90), np.arange(90) % 3
     inputs = (rng.normal(size=(90, 200)) + 0.5 * rng.normal(size=(3, 200))[truth]).astype(np.float32)
     labels = (truth + (rows < 4)) % 3
-    margins = left_out_margins(Examples(inputs, inputs[:0], rows, rows, labels), 3)
-    assert np.flatnonzero(margins < 0).tolist() == [0, 1, 2, 3]
+    inputs[89], labels[89], groups = inputs[0], labels[0], np.where(rows > 80, rows % 89 % 3, rows)  # 89 copies 0
+    margins, rivals = left_out_margins(Examples(inputs, inputs[:0], rows, rows, labels), groups, 3)
+    assert np.flatnonzero(margins < 0).tolist() == [0, 1, 2, 3, 89]
+    assert rivals[margins < 0].tolist() == [0, 1, 2, 0, 0]
 
     features = (inputs - inputs.mean(0)) / (inputs.std(0) + 0.1 * np.median(inputs.std(0)))
     shares = np.bincount(labels) / 90
     ridge, targets = Ridge(200, fit_intercept=False), np.eye(3)[labels] - shares
-    scores = cross_val_predict(ridge, features, targets, cv=LeaveOneOut()) + shares
+    scores = cross_val_predict(ridge, features, targets, groups=groups, cv=LeaveOneGroupOut()) + shares
     given = scores[rows, labels]
     scores[rows, labels] = -np.inf
     assert margins == pytest.approx((given - scores.max(1)).clip(-1, 1), abs=1e-3)

@@ -6,7 +6,7 @@ from sklearn import metrics as sk
 
 from pixelproof.core.errors import UserError
 from pixelproof.evaluation.comparison import Comparison, HeldOut, in_common
-from pixelproof.evaluation.metrics import Curve, Results
+from pixelproof.evaluation.metrics import Results
 from pixelproof.evaluation.occlusion import heat_map
 from pixelproof.evaluation.uncertainty import intervals
 from pixelproof.models.calibration import calibrate, softmax, threshold_for, unsure_below
@@ -38,7 +38,7 @@ def test_scores_agree_with_scikit_learn(seed, classes, count, one_absent):
     assert np.allclose(each["specificity"], [sk.recall_score(labels != k, predictions != k) for k in range(classes)])
     assert (results.confusion() == sk.confusion_matrix(*pair, labels=range(classes))).all()
     micro = sk.roc_auc_score(np.eye(classes)[labels].ravel(), probabilities.ravel())
-    assert Curve.micro(labels, probabilities).auc() == pytest.approx(micro)
+    assert results.overall_curve().auc() == pytest.approx(micro if classes > 2 else results.class_aucs()[1])
     assert np.allclose(
         results.curve(1).precision[::-1], sk.precision_recall_curve(labels == 1, probabilities[:, 1])[0][:-1]
     )
@@ -119,11 +119,20 @@ def test_thresholds_meet_what_is_wanted_and_give_up_no_more(seed, wanted):
     said = scores >= threshold_for(scores, positive, wanted, None)
     assert sk.precision_score(positive, said) >= wanted
     assert sk.recall_score(positive, said) == recall[precision >= wanted].max()
-    assert (
-        sk.recall_score(positive, scores >= threshold_for(scores, positive, None, wanted))
-        == recall[recall >= wanted].min()
-    )
-    assert unsure_below(scores, positive, wanted) == max(0.5, threshold_for(scores, positive, wanted, None))
+    said = scores >= threshold_for(scores, positive, None, wanted)
+    assert sk.recall_score(positive, said) >= wanted
+    assert sk.precision_score(positive, said) == precision[recall >= wanted].max()
+    assert positive[scores >= unsure_below(scores, positive, wanted)].mean() >= wanted
+
+
+@pytest.mark.parametrize("wanted", [(0.9, None), (None, 0.9)])
+def test_a_threshold_falls_in_the_gap_between_separate_classes(wanted):
+    scores = np.r_[np.linspace(0, 0.1, 50), np.linspace(0.9, 1, 50)]
+    assert threshold_for(scores, scores > 0.5, *wanted) == pytest.approx(0.5)
+
+
+def test_a_guess_is_unsure_even_when_validation_held_no_mistake():
+    assert 0.52 < unsure_below(np.linspace(0.9, 1, 16), np.ones(16, bool), 0.95) < 0.9
 
 
 def test_a_heat_map_finds_what_the_model_looks_at():

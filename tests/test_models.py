@@ -215,5 +215,7 @@ def test_flipped_labels_lead_the_list_of_suspects():
     np.savez(
         "set.npz", x_train=digits.pixels, y_train=(digits.label + flipped * rng.integers(1, 10, len(flipped))) % 10
     )
-    ranked = flipped[assessed("set.npz", {"filters": 16, "train.epochs": 8}).suspects]
+    assessment = assessed("set.npz", {"filters": 16, "train.epochs": 8})
+    ranked = flipped[assessment.suspects]
+    assert (assessment.rivals == digits.label[assessment.suspects])[ranked].mean() >= 0.8
     assert ranked[: round(0.075 * len(ranked))].sum() >= 0.8 * ranked.sum()

@@ -147,7 +147,9 @@ def test_predict_goes_on_past_bad_files_and_writes_no_formula(colours, tmp_path)
     assert Image.open("out.png").width > 500
     assert command("predict", "@cmd.png", "-o", write(Path("labels.csv"), "file,label")).exit_code == 1
     assert Path("labels.csv").read_text() == "file,label"
-    assert command("predict", "@cmd.png", "-o", "out.csv").exit_code == 0
+    assert command("predict", "@cmd.png", "-o", "out.csv", "--figure", "out.png").exit_code == 0
+    assert command("predict", "@cmd.png", "--figure", colours / "blue" / "0_0.png").exit_code == 1
+    assert Image.open(colours / "blue" / "0_0.png").width == 24
     command("predict", "@cmd.png", "-o", "out.json", "--top", 2)
     assert len(json.loads(Path("out.json").read_text())[0]["probabilities"]) == 2
 

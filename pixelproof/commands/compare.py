@@ -12,7 +12,7 @@ from pixelproof.core import paths
 from pixelproof.core.console import say
 from pixelproof.core.files import write_csv
 from pixelproof.evaluation.comparison import Comparison, in_common
-from pixelproof.evaluation.metrics import Curve
+from pixelproof.evaluation.metrics import Results
 from pixelproof.evaluation.uncertainty import intervals
 from pixelproof.figures.canvas import save
 from pixelproof.figures.scores import roc_of
@@ -40,7 +40,7 @@ def compare_runs(references: list[str], markdown: bool) -> None:
         name for name in sorted(set().union(*settings) - {*_OUTCOMES}) if len({s.get(name) for s in settings}) > 1
     ]
     table(["What differs", *references], [[name, *(_rounded(s.get(name, "")) for s in settings)] for name in differing])
-    say(f"Scored on the {len(comparison.path):,} test images that they have in common, with 95% intervals.")
+    say(f"Scored on the {len(comparison.path):,} distinct test images that they have in common, with 95% intervals.")
     if comparison.relabelled:
         say(f"{comparison.relabelled:,} of these were relabelled, and the newest run's labels count.")
     say("")
@@ -50,7 +50,10 @@ def compare_runs(references: list[str], markdown: bool) -> None:
     write_csv(FOLDER / "disagreements.csv", header, rows)
     if rows:
         table(header, rows[:8])
-    save(roc_of(dict(zip(references, map(_curve, comparison.results), strict=True)), "ROC"), FOLDER / "roc.png")
+    save(
+        roc_of(dict(zip(references, map(Results.overall_curve, comparison.results), strict=True)), "ROC"),
+        FOLDER / "roc.png",
+    )
     split = f", and the {len(rows):,} images that only some get right" if rows else ""
     say(f"{FOLDER.as_posix()} has their ROC curves{split}.\n")
 
@@ -90,9 +93,3 @@ def _disagreements(comparison: Comparison) -> list[list[str]]:
         ]
         for at in np.flatnonzero(right.any(0) & ~right.all(0))
     ]
-
-
-def _curve(results: Any) -> Curve:
-    return (
-        results.curve(1) if results.probabilities.shape[1] == 2 else Curve.micro(results.labels, results.probabilities)
-    )

@@ -24,19 +24,18 @@ def predict_files(
 ) -> None:
     if output and output.suffix.lower() not in (".csv", ".json"):
         raise UserError(f"--output is {output}, but it must end in .csv or .json.")
-    if output and output.exists() and not _is_ours(output):
-        raise UserError(f"{output} exists, and does not hold earlier predictions. Choose another --output.")
+    if figure and figure.suffix.lower() != ".png":
+        raise UserError(f"--figure is {figure}, but it must end in .png.")
+    for option, path in (("--output", output), ("--figure", figure)):
+        if path and path.exists() and not _is_ours(path):
+            raise UserError(f"{path} exists, and does not hold earlier predictions. Choose another {option}.")
     files = _gather(given)
-    if figure and (
-        figure.suffix.lower() != ".png" or figure.resolve() in {Path(file).resolve() for file in files.values()}
-    ):
-        raise UserError(f"--figure is {figure}, but it must end in .png, and be none of the images.")
     model = choose_model(reference)
     warn(f"Model: {model}")
     sources, predictions = list(files.values()), []
     with progress("Labelling", len(sources)) as bar:
         for span in spans(len(sources), 256):
-            predictions += model.predict(sources[span])
+            predictions += [answer.with_top(max(top, 3)) for answer in model.predict(sources[span])]
             bar.update(len(sources[span]))
     answers = dict(zip(files, predictions, strict=True))
 
@@ -49,7 +48,7 @@ def predict_files(
             )
         )
     elif output.suffix.lower() == ".json":
-        write_json(output, [{"path": name, **answer.record(top)} for name, answer in answers.items()])
+        write_json(output, [{"path": name, **vars(answer.with_top(top))} for name, answer in answers.items()])
     else:
         rows = (
             [name, a.prediction, a.confidence, a.unsure, _likeliest(a, top), a.error] for name, a in answers.items()
@@ -65,9 +64,11 @@ def predict_files(
 
 
 def _is_ours(output: Path) -> bool:
-    """A table of labels that someone typed must not be overwritten."""
+    """A photograph, or a table of labels that someone typed, must not be overwritten."""
     with output.open("rb") as file:
         start = file.read(5000)
+    if output.suffix.lower() == ".png":
+        return b"tEXtSoftware\0pixelproof" in start
     return not start or start.startswith(b"path,prediction,") or (start.startswith(b"[") and b'"unsure"' in start)
 
 

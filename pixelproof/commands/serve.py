@@ -53,7 +53,7 @@ def create_app(model: Classifier, max_megabytes: int) -> FastAPI:
         answer = await anyio.to_thread.run_sync(lambda: model.predict(image), limiter=cores)
         if answer.error:
             raise HTTPException(400, f"The upload is {answer.error}.")
-        return answer.record(top)
+        return vars(answer.with_top(top))
 
     return app
 

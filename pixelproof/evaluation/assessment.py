@@ -22,6 +22,7 @@ class Assessment:
     out_of_fold: Results | None
     suspects: np.ndarray  # training and validation rows, the most doubtful label first
     margins: np.ndarray  # in the same order
+    rivals: np.ndarray  # likewise: where the margin is negative, the class that the image looks like
     metrics: dict[str, float]
 
     @property
@@ -68,9 +69,8 @@ def assess(data: Dataset, model: Classifier, findings: dict[str, np.ndarray], be
         wanted = ("accuracy", "balanced_accuracy", "f1_macro", "auc", "precision", "recall", "f1")
         metrics |= {f"cv_{name}": scores[name] for name in wanted if name in scores}
     order = np.argsort(findings["margin"], kind="stable")
-    return Assessment(
-        data, model, rows, test, validation, out_of_fold, known[order], findings["margin"][order], metrics
-    )
+    margins, rivals = findings["margin"][order], findings["rival"][order]
+    return Assessment(data, model, rows, test, validation, out_of_fold, known[order], margins, rivals, metrics)
 
 
 def verdict(assessment: Assessment) -> list[str]:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+MOST_CURVE_POINTS = 10**7
+
 
 def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
     return np.divide(top, bottom, out=np.zeros(np.shape(top)), where=bottom != 0)
@@ -67,10 +69,6 @@ class Curve:
         true = np.cumsum(positive[order])[last]
         return cls(scores[order][last], true, last + 1 - true)
 
-    @classmethod
-    def micro(cls, labels: np.ndarray, probabilities: np.ndarray) -> "Curve":
-        return cls.of((labels[:, None] == np.arange(probabilities.shape[1])).ravel(), probabilities.ravel())
-
     @property
     def defined(self) -> bool:
         return bool(self.true[-1] and self.false[-1])
@@ -114,6 +112,14 @@ class Results:
 
     def curve(self, label: int) -> Curve:
         return Curve.of(self.labels == label, self.probabilities[:, label])
+
+    def overall_curve(self) -> Curve:
+        """With two classes, the second's. Else the micro average, from every nth image if there are very many."""
+        classes = self.probabilities.shape[1]
+        if classes == 2 and (curve := self.curve(1)).defined:
+            return curve
+        some = slice(None, None, 1 + self.probabilities.size // MOST_CURVE_POINTS)
+        return Curve.of((self.labels[some, None] == np.arange(classes)).ravel(), self.probabilities[some].ravel())
 
     def class_aucs(self) -> np.ndarray:
         """NaN for a class that is absent, or alone."""

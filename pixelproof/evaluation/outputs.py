@@ -8,7 +8,6 @@ from pixelproof.core import paths
 from pixelproof.core.arrays import save_arrays
 from pixelproof.core.files import write_csv, write_json
 from pixelproof.evaluation.assessment import Assessment
-from pixelproof.evaluation.metrics import Curve
 
 
 def class_table(assessment: Assessment, beta: float) -> tuple[list[str], list[list[Any]]]:
@@ -44,8 +43,9 @@ def write_tables(assessment: Assessment, history: list[dict[str, float]], beta: 
     table(
         "suspect_labels", path=data.path[rows], label=names[data.label[rows]], split=data.split[rows],
         margin=assessment.margins.astype(float).round(4),
+        looks_like=np.where(assessment.margins < 0, names[assessment.rivals], ""),
     )  # fmt: skip
-    false, true = Curve.micro(test.labels, test.probabilities).roc(200)
+    false, true = test.overall_curve().roc(200)
     table("roc", false_positive_rate=false, true_positive_rate=true)
     history = history or [{"val_accuracy": assessment.metrics["validation_accuracy"]}]
     table("history", epoch=range(1, len(history) + 1), **{name: [row[name] for row in history] for name in history[0]})

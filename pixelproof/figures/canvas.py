@@ -66,8 +66,9 @@ def panels(
 
 
 def save(figure: Figure, path: Path) -> None:
+    """Signed, so that `predict --figure` can tell an earlier figure from a user's image."""
     with atomic(path) as draft:
-        figure.savefig(draft, pil_kwargs={"compress_level": 2})
+        figure.savefig(draft, metadata={"Software": "pixelproof"}, pil_kwargs={"compress_level": 2})
 
 
 def thumbnail(pixels: np.ndarray, side: int) -> Image.Image:

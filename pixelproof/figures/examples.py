@@ -34,6 +34,17 @@ def with_probabilities(
     return sheet.figure
 
 
+def to_check(images: np.ndarray, files: Sequence[str], labels: Sequence[str], rivals: Sequence[str]) -> Figure:
+    title = "Training and validation labels to check, the most doubtful first"
+    sheet = Sheet(title, len(images), columns=3, extra=BAR + 50)
+    for at, (image, file, label, rival) in enumerate(zip(images, files, labels, rivals, strict=True)):
+        x, y = sheet.place(at, image, short(file, 44))
+        for top, words, name, colour in ((y + 14, "labelled", label, "black"), (y + 60, "looks like", rival, RED)):
+            sheet.write(x + sheet.SIDE + 8, top, words, size=8)
+            sheet.write(x + sheet.SIDE + 8, top + 15, short(name), color=colour, weight="bold")
+    return sheet.figure
+
+
 def overlaid(image: np.ndarray, heat: np.ndarray) -> np.ndarray:
     colours = 255 * colormaps["inferno"](heat)[..., :3]
     return (0.45 * image.mean(2, keepdims=True) + 0.55 * colours).astype(np.uint8)

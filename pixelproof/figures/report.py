@@ -18,7 +18,7 @@ from pixelproof.evaluation.occlusion import heat_map
 from pixelproof.evaluation.outputs import class_table
 from pixelproof.figures import scores
 from pixelproof.figures.canvas import grid, save, short, thumbnail
-from pixelproof.figures.examples import overlaid, with_probabilities
+from pixelproof.figures.examples import overlaid, to_check, with_probabilities
 
 
 def write_figures(assessment: Assessment, record: dict[str, Any]) -> None:
@@ -47,7 +47,8 @@ def _score_figures(assessment: Assessment, record: dict[str, Any]) -> Iterator[t
 def _example_figures(assessment: Assessment) -> Iterator[tuple[str, Figure]]:
     data, test, classes, model = assessment.data, assessment.test, assessment.classes, assessment.model
 
-    def answers(title: str, rows: np.ndarray, probabilities: np.ndarray, predictions: np.ndarray) -> Figure:
+    def answers(title: str, places: np.ndarray) -> Figure:
+        rows, probabilities, predictions = assessment.rows[places], test.probabilities[places], test.predictions[places]
         labels = [classes[label] for label in data.label[rows]]
         captions = [f"{short(label)}: {data.path[row]}" for label, row in zip(labels, rows, strict=True)]
         named = [dict(zip(classes, row.tolist(), strict=True)) for row in probabilities]
@@ -61,12 +62,11 @@ def _example_figures(assessment: Assessment) -> Iterator[tuple[str, Figure]]:
         ("mistakes", "The most confident mistakes (green: the label; red: the answer)", assessment.mistakes[:9]),
     ):
         if len(places):
-            yield name, answers(title, assessment.rows[places], test.probabilities[places], test.predictions[places])
+            yield name, answers(title, places)
 
     if len(rows := assessment.suspects[assessment.margins < 0][:9]):
-        probabilities = model.probabilities(data.pixels[rows])
-        title = "Training and validation labels to check, the most doubtful first"
-        yield "suspect_labels", answers(title, rows, probabilities, probabilities.argmax(1))
+        given, rivals = ([classes[at] for at in some] for some in (data.label[rows], assessment.rivals[: len(rows)]))
+        yield "suspect_labels", to_check(data.pixels[rows], data.path[rows].tolist(), given, rivals)
 
     if data.facts.kind != "constant":
         places = np.array(list(dict.fromkeys([*assessment.mistakes[:2], *sample]))[:4])

@@ -48,7 +48,7 @@ def roc(results: Results, classes: list[str]) -> Figure:
     labels = [label for label in np.argsort(aucs) if np.isfinite(aucs[label])]
     named = {classes[label]: results.curve(label) for label in (sorted(labels) if len(labels) <= 10 else labels[:10])}
     title = "ROC, each class against the rest" + (" (the 10 weakest are named)" if len(labels) > 10 else "")
-    figure = roc_of(named, title, micro=Curve.micro(results.labels, results.probabilities))
+    figure = roc_of(named, title, micro=results.overall_curve())
     rest = [np.stack(results.curve(label).roc(40), 1) for label in labels[10:200]]
     figure.axes[0].add_collection(LineCollection(rest, colors=GREY, linewidths=0.5, alpha=0.4, zorder=0))
     return figure
@@ -118,7 +118,10 @@ def search(tuned: Mapping[str, Any]) -> Figure:
     stopped = [trial["number"] for trial in trials if trial["loss"] is None]
     history.plot(stopped, [0.97] * len(stopped), "x", color=GREY, transform=history.get_xaxis_transform())
     history.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
-    history.set(title="Search history", xlabel="trial (ring: chosen; cross: stopped early)", ylabel="validation loss")
+    title = (
+        "Search history" if losses[numbers.index(tuned["best"])] == min(losses) else "None clearly beat the defaults"
+    )
+    history.set(title=title, xlabel="trial (ring: chosen; cross: stopped early)", ylabel="validation loss")
 
     importance.barh(
         [name.rpartition(".")[2] for name in tuned["importance"]], tuned["importance"].values(), 0.5, color=BLUE

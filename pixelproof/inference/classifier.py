@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from itertools import islice
 from pathlib import Path
-from typing import Any, Self, overload
+from typing import Self, overload
 
 import numpy as np
 from PIL import Image
@@ -54,9 +54,9 @@ class Prediction:
     probabilities: dict[str, float] = field(default_factory=dict, repr=False)  # most likely first
     error: str | None = None
 
-    def record(self, top: int) -> dict[str, Any]:
-        """For JSON, with the likeliest classes alone."""
-        return vars(self) | {"probabilities": dict(islice(self.probabilities.items(), top))}
+    def with_top(self, count: int) -> Self:
+        """With the likeliest classes alone."""
+        return replace(self, probabilities=dict(islice(self.probabilities.items(), count)))
 
 
 def decide(probabilities: np.ndarray, threshold: float | None) -> tuple[np.ndarray, np.ndarray]:

@@ -4,6 +4,8 @@ import numpy as np
 
 from pixelproof.core.errors import UserError
 
+SURE_FLOOR = 0.75
+
 
 def log_softmax(logits: np.ndarray) -> np.ndarray:
     shifted = logits - logits.max(1, keepdims=True)
@@ -12,6 +14,13 @@ def log_softmax(logits: np.ndarray) -> np.ndarray:
 
 def softmax(logits: np.ndarray) -> np.ndarray:
     return np.exp(log_softmax(logits))
+
+
+def lead(scores: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How far each label's score is above the best other class's, and that class."""
+    own = labels[:, None] == np.arange(scores.shape[1])
+    others = np.where(own, -np.inf, scores)
+    return (scores[own] - others.max(1)).astype(np.float32), others.argmax(1)
 
 
 def calibrate(logits: np.ndarray, labels: np.ndarray, weights: np.ndarray | None = None) -> tuple[float, float]:
@@ -42,22 +51,30 @@ def _cuts(scores: np.ndarray, hits: np.ndarray) -> tuple[np.ndarray, np.ndarray,
 
 
 def unsure_below(confidence: np.ndarray, right: np.ndarray, accuracy: float) -> float:
-    """The lowest confidence from which answers are right as often as wanted. Under a half is always unsure."""
+    """The lowest confidence from which answers are right as often as wanted.
+
+    A good model meets that with all of its answers, even its guesses, so there is also a floor.
+    """
     thresholds, taken, hits = _cuts(confidence, right)
-    return max(0.5, float(thresholds[hits >= accuracy * taken].min(initial=1.0)))
+    return max(0.5, min(accuracy, SURE_FLOOR), float(thresholds[hits >= accuracy * taken].min(initial=1.0)))
 
 
 def threshold_for(
     scores: np.ndarray, positive: np.ndarray, precision: float | None, recall: float | None
 ) -> float | None:
-    """The threshold that meets the wanted precision with the most recall, or the other way round."""
+    """The threshold that meets the wanted precision with the most recall, or the other way round.
+
+    Of several that tie, it is the one that exceeds what is wanted by most.
+    """
     if not precision and not recall:
         return None
     thresholds, taken, hits = _cuts(scores, positive)
     if recall and positive.any():
-        return float(thresholds[hits >= recall * hits[-1]].max())
+        precisions = np.where(hits >= recall * hits[-1], hits / taken, -1)
+        return float(thresholds[precisions == precisions.max()].min())
     if precision and (hits >= precision * taken).any():
-        return float(thresholds[hits >= precision * taken].min())
+        found = np.where(hits >= precision * taken, hits, -1)
+        return float(thresholds[found == found.max()].max())
     raise UserError(
         f"params.yaml: no threshold gives train.wanted_{'precision' if precision else 'recall'} {precision or recall} "
         f"on the validation split, where the best precision is {(hits / taken).max():.2f}. Ask for less."

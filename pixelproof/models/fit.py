@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from pixelproof.backbones.catalog import find_backbone
 from pixelproof.core.console import say
@@ -58,7 +59,8 @@ def _fit_estimator(task: Task, plan: Params) -> Fitted:
 
 def _fit_pretrained(task: Task, embedded: Task, plan: Params, watch: Watch) -> Fitted:
     head = Head(embedded, plan)
-    seen = run_epochs(head, embedded, plan, watch)
+    with threadpool_limits(1):  # on a busy machine, threads that wait for each other make small products crawl
+        seen = run_epochs(head, embedded, plan, watch)
 
     def whole_network() -> Any:
         from pixelproof.networks.pretrained import with_head

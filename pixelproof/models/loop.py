@@ -14,7 +14,7 @@ from pixelproof.core.arrays import save_arrays, spans
 from pixelproof.core.console import progress, say
 from pixelproof.core.errors import UserError
 from pixelproof.core.settings import Params
-from pixelproof.models.calibration import log_softmax
+from pixelproof.models.calibration import lead, log_softmax
 from pixelproof.models.examples import Task
 
 Epoch = dict[str, float]
@@ -55,17 +55,18 @@ class Progress:
     # labels last, so a low mean finds them even once they are memorised.
     margin: np.ndarray
     sightings: np.ndarray
+    rival: np.ndarray  # the class that last beat the label
     history: list[Epoch] = field(default_factory=list)
     best: list[np.ndarray] = field(default_factory=list)
 
     def score(self, logits: np.ndarray, labels: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Take note of some logits, and return their summed loss and hits."""
-        logs, own = log_softmax(logits), (np.arange(len(labels)), labels)
-        given, hits = logs[own], (logs.argmax(1) == labels).sum()
-        logs[own] = -np.inf
-        np.add.at(self.margin, rows, np.exp(given) - np.exp(logs.max(1)))
+        logs = log_softmax(logits)
+        margins, rivals = lead(np.exp(logs), labels)
+        np.add.at(self.margin, rows, margins)
         np.add.at(self.sightings, rows, 1)
-        return np.array([-given.sum(), hits])
+        self.rival[rows[margins < 0]] = rivals[margins < 0]
+        return np.array([-logs[np.arange(len(labels)), labels].sum(), (logs.argmax(1) == labels).sum()])
 
 
 def run_epochs(learner: Learner, task: Task, plan: Params, watch: Watch, name: str = "Training") -> Progress:
@@ -73,7 +74,7 @@ def run_epochs(learner: Learner, task: Task, plan: Params, watch: Watch, name: s
     steps = math.ceil(len(train) / plan.train.batch_size)
     size = math.ceil(len(train) / steps)  # even batches: a last one of two images would upset batch norm
     checkpoint = watch.checkpoints and watch.checkpoints / f"{name}.npz"
-    seen = Progress(np.zeros(len(train.originals)), np.zeros(len(train.originals)))
+    seen = Progress(np.zeros(images := len(train.originals)), np.zeros(images, int), np.zeros(images, int))
     if checkpoint and checkpoint.exists():
         _resume(checkpoint, learner, seen)
         say(f"Resuming after epoch {len(seen.history)}.")
@@ -130,12 +131,12 @@ def _save(path: Path, learner: Learner, seen: Progress) -> None:
     arrays: dict[str, Any] = {f"state {at}": array for at, array in enumerate(learner.state())}
     arrays |= {f"best {at}": array for at, array in enumerate(seen.best)}
     history = np.array([list(scores.values()) for scores in seen.history])
-    save_arrays(path, margin=seen.margin, sightings=seen.sightings, history=history, **arrays)
+    save_arrays(path, margin=seen.margin, sightings=seen.sightings, rival=seen.rival, history=history, **arrays)
 
 
 def _resume(path: Path, learner: Learner, seen: Progress) -> None:
     with np.load(path) as arrays:
         learner.restore([arrays[name] for name in arrays if name.startswith("state")])
         seen.best = [arrays[name] for name in arrays if name.startswith("best")]
-        seen.margin, seen.sightings = arrays["margin"], arrays["sightings"]
+        seen.margin, seen.sightings, seen.rival = arrays["margin"], arrays["sightings"], arrays["rival"]
         seen.history = [dict(zip(CURVES, scores, strict=True)) for scores in arrays["history"].tolist()]

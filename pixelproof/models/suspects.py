@@ -3,28 +3,34 @@
 import numpy as np
 
 from pixelproof.core.arrays import pieces_of
-from pixelproof.models.calibration import softmax
+from pixelproof.data.dataset import Dataset
+from pixelproof.models.calibration import lead, softmax
 from pixelproof.models.examples import Examples, Task
 from pixelproof.models.fit import Fitted
 
 
-def label_margins(fitted: Fitted, task: Task, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    known = task.plain(rows, labels)
+def judge_labels(fitted: Fitted, task: Task, data: Dataset) -> tuple[np.ndarray, np.ndarray]:
+    """For each training and validation image: its label's margin, and the class that is its closest rival."""
+    rows = data.rows("train", "validation")
+    known = task.plain(rows, data.label[rows])
     if known.embedded:  # a head learns every label by heart within a few epochs, right or wrong
-        return left_out_margins(known.embedded.validation, len(task.facts.classes))
-    if fitted.seen:
-        return (fitted.seen.margin[rows] / np.maximum(fitted.seen.sightings[rows], 1)).astype(np.float32)
-    return _lead(softmax(fitted.logits(known) / fitted.calibrated(task)[0]), labels)
+        return left_out_margins(known.embedded.validation, data.group[rows], len(task.facts.classes))
+    if seen := fitted.seen:
+        return (seen.margin[rows] / np.maximum(seen.sightings[rows], 1)).astype(np.float32), seen.rival[rows]
+    return lead(softmax(fitted.logits(known) / fitted.calibrated(task)[0]), data.label[rows])
 
 
-def left_out_margins(examples: Examples, classes: int) -> np.ndarray:
-    """Judge each label by a ridge regression on all the other images. One fit gives all of those, in closed form."""
+def left_out_margins(examples: Examples, groups: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """Judge each label by a ridge regression on the other groups' images, so that no copy vouches for it.
+
+    One fit gives all of those regressions, in closed form. A group that spans two pieces is left out a part at a time.
+    """
     mean, scale = examples.feature_scaling()
     shares = (np.bincount(examples.labels, minlength=classes) / len(examples)).astype(np.float32)
-    pieces = [examples[piece] for piece in pieces_of(np.arange(len(examples)), examples.originals)]
+    pieces = list(pieces_of(np.argsort(groups, kind="stable"), examples.originals))
 
-    def centred(piece: Examples) -> tuple[np.ndarray, np.ndarray]:
-        return (piece.read() - mean) * scale, (piece.labels[:, None] == np.arange(classes)) - shares
+    def centred(piece: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return (examples[piece].read() - mean) * scale, (examples.labels[piece, None] == np.arange(classes)) - shares
 
     width = len(mean)
     gram, moments = width * np.eye(width), np.zeros((width, classes))  # the penalty weighs as much as one image
@@ -34,14 +40,12 @@ def left_out_margins(examples: Examples, classes: int) -> np.ndarray:
     inverse = np.linalg.inv(gram).astype(np.float32)
     weights = inverse @ moments.astype(np.float32)
 
-    def margins(piece: Examples) -> np.ndarray:
+    margins, rivals = np.zeros(len(examples), np.float32), np.zeros(len(examples), int)
+    for piece in pieces:
         features, targets = centred(piece)
-        leverage = (features @ inverse * features).sum(1, keepdims=True)
-        return _lead((features @ weights - leverage * targets) / (1 - leverage) + shares, piece.labels)
-
-    return np.concatenate([margins(piece) for piece in pieces]).clip(-1, 1)
-
-
-def _lead(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    own = labels[:, None] == np.arange(scores.shape[1])
-    return (scores[own] - np.where(own, -np.inf, scores).max(1)).astype(np.float32)
+        errors, pull = targets - features @ weights, features @ inverse
+        for members in np.split(np.arange(len(piece)), np.flatnonzero(np.diff(groups[piece])) + 1):
+            leverage = pull[members] @ features[members].T
+            errors[members] = np.linalg.solve(np.eye(len(members)) - leverage, errors[members])
+        margins[piece], rivals[piece] = lead(targets - errors + shares, examples.labels[piece])
+    return margins.clip(-1, 1), rivals

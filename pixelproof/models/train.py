@@ -17,7 +17,7 @@ from pixelproof.models.examples import Task
 from pixelproof.models.fit import fit
 from pixelproof.models.folds import cross_validate, make_folds
 from pixelproof.models.loop import Epoch, Watch
-from pixelproof.models.suspects import label_margins
+from pixelproof.models.suspects import judge_labels
 
 
 @dataclass
@@ -52,11 +52,10 @@ def train_model(data: Dataset, task: Task, plan: Params, watch: Watch, name: str
 
     sample = np.sort(np.random.default_rng(0).permutation(data.rows("train"))[:2000])
     accuracy = float((decide(scores(sample), threshold)[0] == data.label[sample]).mean())
-    rows = data.rows("train", "validation")
-    margins = label_margins(fitted, task, rows, data.label[rows])
-    findings = {"validation": validation.astype(np.float32), "margin": margins}
+    margins, rivals = judge_labels(fitted, task, data)
+    findings = {"validation": validation.astype(np.float32), "margin": margins, "rival": rivals}
     if folds:
-        findings["out_of_fold"] = cross_validate(data, task, plan, folds)[rows]
+        findings["out_of_fold"] = cross_validate(data, task, plan, folds)[data.rows("train", "validation")]
     save_arrays(paths.FINDINGS, **findings)
     chosen = fitted.chosen | {
         "model.temperature": temperature,
