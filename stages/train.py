@@ -28,7 +28,7 @@ def main(params: Params) -> None:
     )
     tags = origin_tags() | {"data_hash": data.facts.digest, "search": tuned.get("study", "none")}
     chosen = {key: value for key, value in resolved.items() if params.flat().get(key) == AUTO and value}
-    say(f"Training {name}, with {describe(chosen)}.")
+    say(f"Training {name}{f', with {describe(chosen)}' if chosen else ''}.")
 
     # Workers on several machines could not agree on which epoch to resume from.
     checkpoints = paths.project_cache() / "checkpoints" / digest(stage.inputs_digest("train"), plan.flat())

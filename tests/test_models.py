@@ -70,6 +70,11 @@ def test_muon_evens_out_singular_values_and_keeps_their_directions(shape):
     assert 0.6 < turned.diagonal().min() < turned.diagonal().max() < 1.3
 
 
+def test_batch_norm_keeps_up_with_a_short_training(tmp_path):
+    values = {"model.kind": "plain_cnn", "model.scaling": "unit", "filters": [8, 8], "train.epochs": 20}
+    assert assessed(class_folders(tmp_path), values).metrics["accuracy"] >= 0.9
+
+
 def test_the_learning_curve_does_not_lag_while_images_are_small():
     values = {"preprocess.size": 32, "train.epochs": 2, "filters": 16}
     _, task, plan = planned(DIGITS, values)

@@ -1,6 +1,8 @@
 """Networks that params.yaml describes, and the user's own."""
 
+import math
 import runpy
+from functools import partial
 from typing import Any
 
 import keras
@@ -21,9 +23,10 @@ def plain_network(task: Task, plan: Params, precision: str | None = None) -> ker
     stack = [keras.Input(shape), layers.Rescaling((1 / deviation).tolist(), (-mean / deviation).tolist())]
     if plan.model.kind == "custom":
         return keras.Sequential([*stack, _custom(shape, classes, plan)], name="custom")
+    layer = partial(_layer, plan, _batch_norm_momentum(task, plan))
     if plan.model.kind == "plain_cnn":
-        stack += [_layer(words, plan, width, precision) for width in plan.filters for words in plan.model.block]
-    stack += [layers.Flatten(), *(_layer(words, plan) for words in plan.model.head), layers.Dense(classes)]
+        stack += [layer(words, width, precision) for width in plan.filters for words in plan.model.block]
+    stack += [layers.Flatten(), *map(layer, plan.model.head), layers.Dense(classes)]
     try:
         model = keras.Sequential(stack, name=plan.model.kind)
     except ValueError:
@@ -36,7 +39,13 @@ def plain_network(task: Task, plan: Params, precision: str | None = None) -> ker
     return model
 
 
-def _layer(words: str, plan: Params, width: int = 0, precision: str | None = None) -> Any:
+def _batch_norm_momentum(task: Task, plan: Params) -> float:
+    """Keras's 0.99 takes over a thousand steps to forget its start. Stopped sooner, a model may only guess."""
+    epochs = min(plan.train.epochs, plan.train.patience or plan.train.epochs)
+    return min(0.99, 1e-6 ** (1 / (epochs * math.ceil(len(task.train) / plan.train.batch_size))))
+
+
+def _layer(plan: Params, momentum: float, words: str, width: int = 0, precision: str | None = None) -> Any:
     dtype, conv, batch_norm = layer_options(precision)
     name, _, option = words.partition(" ")
     match name:
@@ -48,7 +57,7 @@ def _layer(words: str, plan: Params, width: int = 0, precision: str | None = Non
             return layers.Dropout(float(option or plan.dropout), dtype=dtype)
         case "pool":
             return layers.MaxPooling2D(dtype=dtype)
-    return batch_norm(dtype=dtype)
+    return batch_norm(momentum=momentum, dtype=dtype)
 
 
 def _custom(shape: tuple[int, ...], classes: int, plan: Params) -> keras.Model:
