@@ -24,6 +24,8 @@ PIPELINES: dict[str, tuple[str, dict[str, Any]]] = {
     "cifar10": ("cifar10.npz", {}),
     "cifar10-thorough": ("cifar10.npz", {"train.effort": "thorough"}),
     "fashion-mnist": ("datasets/fashion-mnist.yaml", {}),
+    "sample": ("sample.npz", {}),
+    "sample-pretrained": ("sample.npz", {"model.kind": "pretrained"}),
     "letters": ("letters.npz", {}),
     "mnist": ("mnist.npz", {}),
     **{name: (name, {}) for name in PHOTO_SETS},

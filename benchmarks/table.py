@@ -14,6 +14,7 @@ ROWS = {
     **dict.fromkeys(["digits", "digits-lr"], ("python/import-keras",)),
     **dict.fromkeys(["fashion-mnist", "mnist"], ()),
     **{name: ("textbook/cifar10",) for name in PIPELINES if name.startswith("cifar10")},
+    "sample-pretrained": ("sample",),
     "letters": ("textbook/letters",),
     **{name: (f"fastai/{name}", f"autogluon/{name}") for name in PHOTO_SETS},
     "many-files": (),

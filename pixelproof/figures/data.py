@@ -27,7 +27,8 @@ def data_figures(
 def _classes(facts: Facts) -> Figure:
     count, names = len(facts.classes), [short(name, 30) for name in facts.classes]
     named = count <= 130
-    figure, [axes] = panels(width=6, height=max(1.2, 0.17 * count) if named else 5, left=room_for(names), right=1.3)
+    height, left = (max(1.2, 0.17 * count), room_for(names)) if named else (5, 0.8)
+    figure, [axes] = panels(width=6, height=height, left=left, right=1.3)
     order = np.arange(count) if named else np.argsort(facts.counts["train"])[::-1]
     start = np.zeros(count)
     for (split, counts), colour in zip(facts.counts.items(), (BLUE, ORANGE, GREEN), strict=True):

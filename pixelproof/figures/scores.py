@@ -24,7 +24,10 @@ def confusion(results: Results, classes: list[str], title: str = "Confusion on t
         title += f": the {MOST_CLASSES} most confused of {len(classes):,} classes"
     matrix, shares = matrix[np.ix_(shown, shown)], shares[np.ix_(shown, shown)]
     names = [short(classes[label]) for label in shown]
-    side, slanted = min(8.5, max(3, 0.42 * len(names))), max(map(len, names)) > (3 if len(names) > 3 else 10)
+    side, slanted = (
+        min(8.5, max(3, 0.42 * len(names))),
+        max(map(len, names)) > (10 if len(names) <= 3 else 3 if len(names) <= 20 else 2),
+    )
     bottom = 0.3 + 0.72 * room_for(names) if slanted else 0.55
     figure, [axes] = panels(width=side, height=side, left=0.35 + room_for(names), bottom=bottom, right=0.4)
     axes.imshow(np.sqrt(shares), cmap="Blues", vmin=0, vmax=1, interpolation="nearest")  # the root shows rare mistakes
