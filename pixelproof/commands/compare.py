@@ -40,7 +40,7 @@ def compare_runs(references: list[str], markdown: bool) -> None:
         name for name in sorted(set().union(*settings) - {*_OUTCOMES}) if len({s.get(name) for s in settings}) > 1
     ]
     table(["What differs", *references], [[name, *(_rounded(s.get(name, "")) for s in settings)] for name in differing])
-    say(f"Scored on the {len(comparison.path):,} distinct test images that they have in common, with 95% intervals.")
+    say(f"Scored on the {len(comparison.path):,} test images that they have in common, with 95% intervals.")
     if comparison.relabelled:
         say(f"{comparison.relabelled:,} of these were relabelled, and the newest run's labels count.")
     say("")
