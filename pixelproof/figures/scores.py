@@ -24,10 +24,8 @@ def confusion(results: Results, classes: list[str], title: str = "Confusion on t
         title += f": the {MOST_CLASSES} most confused of {len(classes):,} classes"
     matrix, shares = matrix[np.ix_(shown, shown)], shares[np.ix_(shown, shown)]
     names = [short(classes[label]) for label in shown]
-    side, slanted = (
-        min(8.5, max(3, 0.42 * len(names))),
-        max(map(len, names)) > (10 if len(names) <= 3 else 3 if len(names) <= 20 else 2),
-    )
+    side = min(8.5, max(3, 0.42 * len(names)))
+    slanted = max(map(len, names)) > (10 if len(names) <= 3 else 3 if len(names) <= 20 else 2)
     bottom = 0.3 + 0.72 * room_for(names) if slanted else 0.55
     figure, [axes] = panels(width=side, height=side, left=0.35 + room_for(names), bottom=bottom, right=0.4)
     axes.imshow(np.sqrt(shares), cmap="Blues", vmin=0, vmax=1, interpolation="nearest")  # the root shows rare mistakes
@@ -117,13 +115,12 @@ def search(tuned: Mapping[str, Any]) -> Figure:
     numbers, losses = [trial["number"] for trial in complete], [trial["loss"] for trial in complete]
     history.plot(numbers, np.minimum.accumulate(losses), color=GREY, drawstyle="steps-post")
     history.plot(numbers, losses, "o", color=BLUE)
-    history.plot(tuned["best"], losses[numbers.index(tuned["best"])], "o", ms=11, mfc="none", mec=ORANGE, mew=2)
+    chosen = losses[numbers.index(tuned["best"])]
+    history.plot(tuned["best"], chosen, "o", ms=11, mfc="none", mec=ORANGE, mew=2)
     stopped = [trial["number"] for trial in trials if trial["loss"] is None]
     history.plot(stopped, [0.97] * len(stopped), "x", color=GREY, transform=history.get_xaxis_transform())
     history.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
-    title = (
-        "Search history" if losses[numbers.index(tuned["best"])] == min(losses) else "None clearly beat the defaults"
-    )
+    title = "Search history" if chosen == min(losses) else "None clearly beat the defaults"
     history.set(title=title, xlabel="trial (ring: chosen; cross: stopped early)", ylabel="validation loss")
 
     importance.barh(
