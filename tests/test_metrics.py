@@ -38,7 +38,8 @@ def test_scores_agree_with_scikit_learn(seed, classes, count, one_absent):
     assert np.allclose(each["specificity"], [sk.recall_score(labels != k, predictions != k) for k in range(classes)])
     assert (results.confusion() == sk.confusion_matrix(*pair, labels=range(classes))).all()
     micro = sk.roc_auc_score(np.eye(classes)[labels].ravel(), probabilities.ravel())
-    assert results.overall_curve().auc() == pytest.approx(micro if classes > 2 else results.class_aucs()[1])
+    overall = micro if classes > 2 else sk.roc_auc_score(labels, probabilities[:, 1])
+    assert results.overall_curve().auc() == pytest.approx(overall)
     assert np.allclose(
         results.curve(1).precision[::-1], sk.precision_recall_curve(labels == 1, probabilities[:, 1])[0][:-1]
     )
@@ -115,14 +116,15 @@ def test_thresholds_meet_what_is_wanted_and_give_up_no_more(seed, wanted):
     rng = np.random.default_rng(seed)
     scores = np.r_[1, rng.random(200).round(2)]
     positive = rng.random(201) <= scores
-    precision, recall, _ = sk.precision_recall_curve(positive, scores)
+    precision, recall, cuts = sk.precision_recall_curve(positive, scores)
     said = scores >= threshold_for(scores, positive, wanted, None)
     assert sk.precision_score(positive, said) >= wanted
     assert sk.recall_score(positive, said) == recall[precision >= wanted].max()
     said = scores >= threshold_for(scores, positive, None, wanted)
     assert sk.recall_score(positive, said) >= wanted
     assert sk.precision_score(positive, said) == precision[recall >= wanted].max()
-    assert positive[scores >= unsure_below(scores, positive, wanted)].mean() >= wanted
+    lowest = max(min(wanted, 0.75), cuts[precision[:-1] >= wanted].min())
+    assert ((scores >= unsure_below(scores, positive, wanted)) == (scores >= lowest)).all()
 
 
 @pytest.mark.parametrize("wanted", [(0.9, None), (None, 0.9)])

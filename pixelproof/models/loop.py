@@ -65,7 +65,8 @@ class Progress:
         margins, rivals = lead(np.exp(logs), labels)
         np.add.at(self.margin, rows, margins)
         np.add.at(self.sightings, rows, 1)
-        self.rival[rows[margins < 0]] = rivals[margins < 0]
+        beaten = margins < 0
+        self.rival[rows[beaten]] = rivals[beaten]
         return np.array([-logs[np.arange(len(labels)), labels].sum(), (logs.argmax(1) == labels).sum()])
 
 
@@ -74,7 +75,8 @@ def run_epochs(learner: Learner, task: Task, plan: Params, watch: Watch, name: s
     steps = math.ceil(len(train) / plan.train.batch_size)
     size = math.ceil(len(train) / steps)  # even batches: a last one of two images would upset batch norm
     checkpoint = watch.checkpoints and watch.checkpoints / f"{name}.npz"
-    seen = Progress(np.zeros(images := len(train.originals)), np.zeros(images, int), np.zeros(images, int))
+    images = len(train.originals)
+    seen = Progress(np.zeros(images), np.zeros(images, int), np.zeros(images, int))
     if checkpoint and checkpoint.exists():
         _resume(checkpoint, learner, seen)
         say(f"Resuming after epoch {len(seen.history)}.")
